@@ -1,0 +1,45 @@
+# The library. Sources are found by name: *_simd.c is compiled once for each vector instruction set,
+# *_avx512.c only for AVX-512, and every other file once for the baseline.
+
+find_package(Threads REQUIRED)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(instruction_sets generic avx2 avx512)
+else()
+  set(instruction_sets generic neon)
+endif()
+set(avx2_flags -mavx2 -mfma -mf16c -mbmi2)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+
+function(pumice_add_objects target)
+  add_library(${target} OBJECT ${ARGN})
+  target_include_directories(${target} PRIVATE include src)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  # Contraction is off so that only an explicit fused multiply-add rounds once.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  set(pumice_objects ${pumice_objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER baseline_sources EXCLUDE REGEX "_(simd|avx512)\\.c$")
+pumice_add_objects(pumice_baseline ${baseline_sources})
+
+foreach(isa ${instruction_sets})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*_simd.c src/*_${isa}.c)
+  if(sources)
+    pumice_add_objects(pumice_${isa} ${sources})
+    target_compile_definitions(pumice_${isa} PRIVATE ISA_NAME=${isa} SIMD_HEADER="simd/${isa}.h")
+    target_compile_options(pumice_${isa} PRIVATE ${${isa}_flags})
+  endif()
+endforeach()
+
+add_library(pumice SHARED ${pumice_objects})
+target_include_directories(pumice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(pumice PRIVATE Threads::Threads m)
+set_target_properties(pumice PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# For tests, which also reach internal symbols.
+add_library(pumice_internal STATIC EXCLUDE_FROM_ALL ${pumice_objects})
+target_include_directories(pumice_internal PUBLIC include src)
+target_link_libraries(pumice_internal PUBLIC Threads::Threads m)

@@ -1,0 +1,18 @@
+/* Pumice: every public header. Each one is the reference for its subject. */
+#ifndef PUMICE_H
+#define PUMICE_H
+
+#include <pumice/conv.h>
+#include <pumice/device.h>
+#include <pumice/graph.h>
+#include <pumice/half.h>
+#include <pumice/matmul.h>
+#include <pumice/norm.h>
+#include <pumice/pointwise.h>
+#include <pumice/pool.h>
+#include <pumice/reduce.h>
+#include <pumice/status.h>
+#include <pumice/stream.h>
+#include <pumice/tensor.h>
+
+#endif

@@ -1,0 +1,56 @@
+/* The operations that NEON and plain C share, which need no intrinsic. */
+#ifndef SRC_SIMD_FOUR_LANES_H
+#define SRC_SIMD_FOUR_LANES_H
+
+#include "simd/unmasked.h"
+
+ALWAYS_INLINE vf32 vsplat(float x)
+{
+    return (vf32){x, x, x, x};
+}
+
+ALWAYS_INLINE vf64 vsplat_f64(double x)
+{
+    return (vf64){x, x};
+}
+
+ALWAYS_INLINE vf32 vmin(vf32 a, vf32 b)
+{
+    const vi32 less = a < b;
+    return (vf32)((less & (vi32)a) | (~less & (vi32)b));
+}
+
+ALWAYS_INLINE vf32 vmax(vf32 a, vf32 b)
+{
+    const vi32 greater = a > b;
+    return (vf32)((greater & (vi32)a) | (~greater & (vi32)b));
+}
+
+ALWAYS_INLINE vu32 vwiden(vu16 v)
+{
+    return __builtin_convertvector(v, vu32);
+}
+
+ALWAYS_INLINE vu16 vnarrow(vu32 v)
+{
+    return __builtin_convertvector(v, vu16);
+}
+
+ALWAYS_INLINE vf32 vshuffle(vf32 v, vi32 lanes)
+{
+    return (vf32){v[lanes[0]], v[lanes[1]], v[lanes[2]], v[lanes[3]]};
+}
+
+ALWAYS_INLINE void vtranspose(vf32 rows[VF32_LANES])
+{
+    const vf32 low01 = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
+    const vf32 high01 = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
+    const vf32 low23 = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
+    const vf32 high23 = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
+    rows[0] = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
+    rows[1] = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
+    rows[2] = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
+    rows[3] = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
+}
+
+#endif
