@@ -14,7 +14,7 @@ ALWAYS_INLINE vf32 vsplat(float x)
     return _mm256_set1_ps(x);
 }
 
-ALWAYS_INLINE vf64 vsplat_f64(double x)
+ALWAYS_INLINE vf64 vsplat64(double x)
 {
     return _mm256_set1_pd(x);
 }
@@ -24,7 +24,7 @@ ALWAYS_INLINE vf32 vfma(vf32 a, vf32 b, vf32 c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
-ALWAYS_INLINE vf64 vfma_f64(vf64 a, vf64 b, vf64 c)
+ALWAYS_INLINE vf64 vfma64(vf64 a, vf64 b, vf64 c)
 {
     return _mm256_fmadd_pd(a, b, c);
 }

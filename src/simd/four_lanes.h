@@ -9,7 +9,7 @@ ALWAYS_INLINE vf32 vsplat(float x)
     return (vf32){x, x, x, x};
 }
 
-ALWAYS_INLINE vf64 vsplat_f64(double x)
+ALWAYS_INLINE vf64 vsplat64(double x)
 {
     return (vf64){x, x};
 }

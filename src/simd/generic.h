@@ -14,7 +14,7 @@ ALWAYS_INLINE vf32 vfma(vf32 a, vf32 b, vf32 c)
     return a * b + c;
 }
 
-ALWAYS_INLINE vf64 vfma_f64(vf64 a, vf64 b, vf64 c)
+ALWAYS_INLINE vf64 vfma64(vf64 a, vf64 b, vf64 c)
 {
     return a * b + c;
 }

@@ -14,7 +14,7 @@ ALWAYS_INLINE vf32 vfma(vf32 a, vf32 b, vf32 c)
     return (vf32)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
 }
 
-ALWAYS_INLINE vf64 vfma_f64(vf64 a, vf64 b, vf64 c)
+ALWAYS_INLINE vf64 vfma64(vf64 a, vf64 b, vf64 c)
 {
     return (vf64)vfmaq_f64((float64x2_t)c, (float64x2_t)a, (float64x2_t)b);
 }

@@ -4,8 +4,8 @@
  * them, and a cast between them keeps the bits. Each instruction set's header defines:
  *
  *   VF32_LANES, VECTOR_REGISTERS, MASKS_ARE_FREE (partial loads and stores cost what whole ones do)
- *   vsplat(float), vsplat_f64(double)
- *   vfma(a, b, c), vfma_f64(a, b, c)      a * b + c; rounded once, except in plain C
+ *   vsplat(float), vsplat64(double)
+ *   vfma(a, b, c), vfma64(a, b, c)      a * b + c; rounded once, except in plain C
  *   vmin(a, b), vmax(a, b)                b if either is NaN
  *   vsqrt(a), vround(a)                   vround is to the nearest integer, ties to even
  *   vload_first(p, n), vstore_first(p, v, n)     0 < n <= VF32_LANES; other lanes are zero, or untouched

@@ -6,12 +6,12 @@
 
 #define MASKS_ARE_FREE 0
 
-/* Copies an even number of bytes, fewer than 32, without calling the C library. */
+/* Copies an even number of bytes, less than a vector, without calling the C library. */
 ALWAYS_INLINE void copy_short(void *to, const void *from, int64_t bytes)
 {
     char *out = to;
     const char *in = from;
-    _Pragma("GCC unroll 4") for (int size = 16; size >= 2; size /= 2)
+    _Pragma("GCC unroll 4") for (int size = VF32_LANES * 2; size >= 2; size /= 2)
     {
         if (bytes & size) {
             __builtin_memcpy(out, in, (size_t)size);
