@@ -74,6 +74,9 @@ static inline int node_operand_count(const node *n)
 pumice_status node_add_input(node *n, const pumice_tensor *tensor);
 pumice_status node_add_operand(node *n, const char *name, const pumice_tensor *tensor);
 
+/* What messages call input number `input`. */
+const char *node_input_name(const node *n, int input);
+
 /* The end of every public operation: applies the shape rule, checks `output` or fills in a blank (tensor.h),
  * and then records the node or runs it. An opaque node has a NULL `output`. */
 pumice_status op_submit(pumice_stream *stream, node *n, pumice_tensor *output);

@@ -37,6 +37,7 @@ struct solver {
 typedef struct choice {
     int count; /* 0 for an empty output */
     solution solutions[2];
+    int first; /* 1 once packing has given way */
     size_t workspace_bytes;
     size_t packed_bytes; /* nonzero only if input 1 is constant and choice_pack makes it unnecessary */
 } choice;

@@ -7,6 +7,11 @@
 /* Checks a caller's tensor. Messages begin "op: name". */
 pumice_status tensor_check(const char *op, const char *name, const pumice_tensor *t);
 
+/* The same, apart from its data. */
+pumice_status tensor_check_form(const char *op, const char *name, const pumice_tensor *t);
+
+pumice_status rank_check(const char *op, const char *name, int32_t rank);
+
 /* Turns a negative axis into one counted from the start, and checks its range. */
 pumice_status axis_check(const char *op, int32_t rank, int32_t *axis);
 
@@ -63,6 +68,9 @@ bool tensor_may_overlap(const pumice_tensor *a, const pumice_tensor *b);
 
 /* False only if every index certainly has an element of its own. */
 bool tensor_may_repeat(const pumice_tensor *t);
+
+/* Broadcasts `t` to the shape of `like`, as NumPy does. False, with `t` unchanged, if it cannot be. */
+bool tensor_expand(pumice_tensor *t, const pumice_tensor *like);
 
 /* "[2, 3]", for messages: `shape_text(t).text`. */
 typedef struct shape_string {
