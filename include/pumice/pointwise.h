@@ -1,4 +1,22 @@
-/* Pointwise expressions with broadcasting, copies and concatenation. tensor.h has the shared rules. */
+/* Pointwise expressions with broadcasting, copies and concatenation. tensor.h has the shared rules.
+ *
+ * An expression is ASCII text, such as "relu(a * b + 0.5)". White space is ignored.
+ *
+ *   Names       a to h are the operands, in order. In an epilogue, x is the operation's result.
+ *   Numbers     As in C, without a suffix, in any locale: 2, .5, 1e-5, 0x1.8p3. Also inf and nan.
+ *   Operators   From the tightest: unary - and +; * and /; + and -; < <= > >= == !=, which give 0 or 1 and
+ *               do not chain. Parentheses group.
+ *   Choices     where(c, p, q)             p where c is not zero, and q elsewhere
+ *               min(p, q), max(p, q)       NaN if either is NaN
+ *               clamp(v, low, high)        min(max(v, low), high)
+ *   Maths       abs, sqrt, rsqrt, exp, expm1, log, log1p, tanh, erf and pow(p, q), with C's special values
+ *   Activations relu, relu6, sigmoid, silu, gelu, gelu_tanh, mish, softplus, hardsigmoid, hardswish,
+ *               leaky_relu(v, slope) and elu(v, alpha), as PyTorch defines them. At an infinity each gives
+ *               its limit.
+ *
+ * An expression holds at most 4096 characters, 32 levels of nesting, and 48 distinct names, numbers and
+ * operations. Repeated parts count, and are computed, once. Parts made only of numbers are computed in f64.
+ */
 #ifndef PUMICE_POINTWISE_H
 #define PUMICE_POINTWISE_H
 

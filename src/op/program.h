@@ -2,29 +2,73 @@
 #ifndef SRC_OP_PROGRAM_H
 #define SRC_OP_PROGRAM_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* MIN and MAX give NaN if either argument is NaN. relu(x) is MAX(x, 0), and a clamp MIN(MAX(x, low), high).
- */
+ * pumice/pointwise.h defines the rest. */
 typedef enum step_code {
     STEP_RESULT,   /* the element that the node's own operation produced */
     STEP_OPERAND,  /* operand number args[0] */
     STEP_CONSTANT, /* `constant` */
+
+    /* Two arguments. */
     STEP_ADD,
     STEP_SUBTRACT,
     STEP_MULTIPLY,
     STEP_DIVIDE,
+    STEP_LESS,
+    STEP_LESS_EQUAL,
+    STEP_EQUAL,
+    STEP_NOT_EQUAL,
     STEP_MIN,
     STEP_MAX,
+    STEP_POW,
+    STEP_LEAKY_RELU,
+    STEP_ELU,
+
+    /* Three. */
+    STEP_WHERE,
+
+    /* One. */
+    STEP_NEGATE,
+    STEP_ABS,
+    STEP_SQRT,
+    STEP_RSQRT,
+    STEP_HARDSIGMOID,
+    STEP_HARDSWISH,
+    STEP_EXP,
+    STEP_EXPM1,
+    STEP_LOG,
+    STEP_LOG1P,
+    STEP_TANH,
+    STEP_ERF,
+    STEP_SIGMOID,
+    STEP_SILU,
+    STEP_GELU,
+    STEP_GELU_TANH,
+    STEP_MISH,
+    STEP_SOFTPLUS,
+    STEP_CODES
 } step_code;
+
+/* How many earlier steps a step reads. */
+static inline int step_arity(step_code code)
+{
+    return code < STEP_ADD ? 0 : code < STEP_WHERE ? 2 : code == STEP_WHERE ? 3 : 1;
+}
+
+/* As expressions spell them. Those before STEP_MIN stand between their arguments. */
+extern const char *const step_names[STEP_CODES];
 
 typedef struct program_step {
     uint8_t code;
-    uint8_t args[3]; /* earlier steps */
+    uint8_t args[3]; /* earlier steps; those beyond the arity are zero */
     double constant;
 } program_step;
 
-enum { PROGRAM_MAX_STEPS = 48 };
+enum { PROGRAM_MAX_STEPS = 48, PROGRAM_FULL = -1 };
 
 /* Its value is that of the last step. With no steps, it is the result unchanged. */
 typedef struct program {
@@ -32,7 +76,28 @@ typedef struct program {
     program_step steps[PROGRAM_MAX_STEPS];
 } program;
 
-/* The reference: one element, in f64. */
+/* Building. Start from `count = 0` and end with program_finish. Each call returns the number of the step
+ * that holds its value, reusing an equal step and folding constants. It returns PROGRAM_FULL if there is no
+ * room or an argument is PROGRAM_FULL, so one check at the end is enough. */
+int program_result(program *code);
+int program_operand(program *code, int number);
+int program_constant(program *code, double value);
+
+/* Arguments beyond the arity are ignored. */
+int program_apply(program *code, step_code operation, int first, int second, int third);
+
+/* Appends another program, in which the result becomes step `result` and operand i step `operands[i]`. */
+int program_splice(program *code, const program *source, int result, const int *operands);
+
+/* Makes step `value` the program's value and drops the steps that it does not need, which may leave none.
+ * False if `value` is PROGRAM_FULL. */
+bool program_finish(program *code, int value);
+
+/* Writes it as an expression, cut short to fit `size`, which is at least one. */
+void program_print(const program *code, char *text, size_t size);
+
+/* The reference, in f64: one step that has arguments, and one element of a program. */
+double step_evaluate(step_code operation, double first, double second, double third);
 double program_evaluate(const program *code, double result, const double *operands);
 
 #endif
