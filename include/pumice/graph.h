@@ -35,13 +35,15 @@ PUMICE_API void pumice_graph_destroy(pumice_graph *graph);
  * `error` is the largest, over the outputs, of |out - ref| / |ref| in the 2-norm; with fewer than 64
  * elements the divisor is the norm of the summed magnitudes of the terms. It is infinite if a NaN or an
  * infinity is out of place. Outputs larger than `samples` (0: no limit) are compared at that many seeded
- * positions. Blocks. */
+ * positions. A graph that writes tensors with storage or holds a user's kernel is refused, since the run
+ * may have changed what it read. Blocks. */
 PUMICE_API pumice_status pumice_graph_verify(pumice_stream *stream, const pumice_graph *graph,
                                              const void *const *inputs, const void *const *outputs,
                                              int64_t samples, double *error);
 
 /* Fuses, lays out, chooses solvers, packs constants and allocates all the memory that runs need. Nothing is
- * timed. The plan does not refer to the graph. Blocks. */
+ * timed. The plan does not refer to the graph. It runs on any stream of the same device, on no more threads
+ * than `stream` has. Blocks. */
 PUMICE_API pumice_status pumice_plan_create(pumice_stream *stream, const pumice_graph *graph,
                                             pumice_plan **plan);
 
@@ -49,7 +51,8 @@ PUMICE_API pumice_status pumice_plan_create(pumice_stream *stream, const pumice_
 PUMICE_API void pumice_plan_destroy(pumice_plan *plan);
 
 /* Runs the plan on one device pointer for each input and output, in the order they were declared. Outputs
- * must not overlap each other or inputs. It allocates nothing. Runs of one plan take turns. */
+ * must not overlap each other, inputs or the graph's tensors with storage, nor inputs the storage that it
+ * writes. It allocates nothing, and cannot be recorded. Runs of one plan take turns. */
 PUMICE_API pumice_status pumice_plan_run(pumice_stream *stream, pumice_plan *plan, const void *const *inputs,
                                          void *const *outputs);
 

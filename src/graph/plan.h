@@ -1,0 +1,60 @@
+/* The plan: steps whose solvers, constants and memory are settled. */
+#ifndef SRC_GRAPH_PLAN_H
+#define SRC_GRAPH_PLAN_H
+
+#include "graph/draft.h"
+
+#include <pthread.h>
+
+typedef struct step {
+    choice solvers;
+    const void *packed; /* the solvers' form of a constant input 1, or NULL */
+} step;
+
+/* A tensor of a step that lies in one of a run's inputs or outputs. */
+typedef struct patch {
+    pumice_tensor *tensor;
+    int port;
+    int64_t offset; /* in elements */
+} patch;
+
+/* The caller's memory, as a graph uses it. */
+typedef struct region {
+    pumice_tensor tensor;
+    bool written;
+} region;
+
+/* What a run is given. */
+typedef struct run_request {
+    pumice_plan *plan;
+    double *seconds;   /* NULL unless profiling */
+    void *addresses[]; /* by port */
+} run_request;
+
+struct pumice_plan {
+    pumice_device *device;
+    pumice_plan_info info;
+    node *nodes; /* one for each step */
+    step *steps;
+    void *constants, *arena, *workspace;
+
+    int input_count, output_count, region_count, patch_count;
+    region *regions; /* the inputs, the outputs, and then the tensors with storage */
+    patch *patches;
+
+    /* Two locks, so that a caller can queue a run while an earlier one is under way. */
+    pthread_mutex_t submitting; /* over `request` and the addresses in `regions` */
+    pthread_mutex_t running;    /* over the nodes, the arena and the workspace */
+    run_request *request;
+};
+
+/* The last stages of planning, in the order they run. The steps' solvers are chosen by then. */
+pumice_status store_constants(draft *d, pumice_plan *plan);
+pumice_status describe_steps(const draft *d, pumice_plan *plan);
+pumice_status assign_memory(draft *d, pumice_plan *plan);
+
+/* Checks that the caller has an address for input or output number `number`, and sets it in `t`. */
+pumice_status port_bind(const char *op, const char *kind, int number, const void *const *addresses,
+                        pumice_tensor *t);
+
+#endif

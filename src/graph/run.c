@@ -1,0 +1,128 @@
+/* Running a plan. */
+#include "base/status.h"
+#include "graph/plan.h"
+#include "op/tensor.h"
+#include "runtime/stream.h"
+
+#include <stdio.h>
+#include <time.h>
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static pumice_status run_steps(pumice_stream *stream, void *payload)
+{
+    const run_request *request = payload;
+    pumice_plan *plan = request->plan;
+    pumice_status status = PUMICE_OK;
+    pthread_mutex_lock(&plan->running);
+    for (const patch *p = plan->patches; p < plan->patches + plan->patch_count; p++)
+        p->tensor->data = element_at(request->addresses[p->port], p->tensor->dtype, p->offset);
+    for (int i = 0; i < plan->info.step_count && status == PUMICE_OK; i++) {
+        const double start = request->seconds != NULL ? now() : 0;
+        const step *s = &plan->steps[i];
+        status = choice_run(stream, &plan->nodes[i], &s->solvers, s->packed, plan->workspace);
+        if (request->seconds != NULL)
+            request->seconds[i] = now() - start;
+    }
+    pthread_mutex_unlock(&plan->running);
+    return status;
+}
+
+pumice_status port_bind(const char *op, const char *kind, int number, const void *const *addresses,
+                        pumice_tensor *t)
+{
+    if (addresses == NULL)
+        return fail(PUMICE_INVALID, "%s: the list of %ss is NULL", op, kind);
+    t->data = (void *)addresses[number];
+    t->id = 0;
+    if (t->data == NULL && tensor_count(t) > 0)
+        return fail(PUMICE_INVALID, "%s: %s %d is NULL", op, kind, number);
+    if (((uintptr_t)t->data & (uintptr_t)(dtype_size(t->dtype) - 1)) != 0)
+        return fail(PUMICE_INVALID, "%s: %s %d, at %p, is not aligned for %s", op, kind, number, t->data,
+                    pumice_dtype_name(t->dtype));
+    return PUMICE_OK;
+}
+
+typedef struct region_name {
+    char text[48];
+} region_name;
+
+static region_name name_region(const pumice_plan *plan, int i)
+{
+    region_name name = {"a tensor with storage that the graph uses"};
+    if (i < plan->input_count)
+        (void)snprintf(name.text, sizeof name.text, "input %d", i);
+    else if (i < plan->input_count + plan->output_count)
+        (void)snprintf(name.text, sizeof name.text, "output %d", i - plan->input_count);
+    return name;
+}
+
+/* Tensors with storage were checked against each other when they were recorded. */
+static pumice_status check_overlap(const char *op, const pumice_plan *plan)
+{
+    const int ports = plan->input_count + plan->output_count;
+    for (int i = 0; i < plan->region_count; i++) {
+        const int others = !plan->regions[i].written ? 0 : i < ports ? plan->region_count : ports;
+        for (int j = 0; j < others; j++)
+            if (j != i && tensor_may_overlap(&plan->regions[i].tensor, &plan->regions[j].tensor))
+                return fail(PUMICE_INVALID, "%s: %s is written and overlaps %s", op,
+                            name_region(plan, i).text, name_region(plan, j).text);
+    }
+    return PUMICE_OK;
+}
+
+static pumice_status bind_and_submit(const char *op, pumice_stream *stream, pumice_plan *plan,
+                                     const void *const *inputs, void *const *outputs)
+{
+    const int ports = plan->input_count + plan->output_count;
+    for (int port = 0; port < ports; port++) {
+        pumice_tensor *t = &plan->regions[port].tensor;
+        TRY(port < plan->input_count
+                ? port_bind(op, "input", port, inputs, t)
+                : port_bind(op, "output", port - plan->input_count, (const void *const *)outputs, t));
+        plan->request->addresses[port] = t->data;
+    }
+    TRY(check_overlap(op, plan));
+    return stream_submit(stream, run_steps, plan->request,
+                         sizeof *plan->request + (size_t)ports * sizeof(void *));
+}
+
+static pumice_status submit_run(const char *op, pumice_stream *stream, pumice_plan *plan,
+                                const void *const *inputs, void *const *outputs, double *seconds)
+{
+    if (stream == NULL || plan == NULL)
+        return fail(PUMICE_INVALID, "%s: the %s is NULL", op, stream == NULL ? "stream" : "plan");
+    const stream_settings *settings = stream_settings_of(stream);
+    if (settings->recording != NULL)
+        return fail(PUMICE_INVALID, "%s: the stream is recording, and a plan cannot be recorded", op);
+    if (settings->device != plan->device)
+        return fail(PUMICE_INVALID, "%s: the plan is for %s, but the stream is on %s", op,
+                    pumice_device_describe(plan->device)->name,
+                    pumice_device_describe(settings->device)->name);
+    pthread_mutex_lock(&plan->submitting);
+    plan->request->plan = plan;
+    plan->request->seconds = seconds;
+    const pumice_status status = bind_and_submit(op, stream, plan, inputs, outputs);
+    pthread_mutex_unlock(&plan->submitting);
+    return status;
+}
+
+pumice_status pumice_plan_run(pumice_stream *stream, pumice_plan *plan, const void *const *inputs,
+                              void *const *outputs)
+{
+    return submit_run("plan_run", stream, plan, inputs, outputs, NULL);
+}
+
+pumice_status pumice_plan_profile(pumice_stream *stream, pumice_plan *plan, const void *const *inputs,
+                                  void *const *outputs, double *seconds)
+{
+    if (seconds == NULL)
+        return fail(PUMICE_INVALID, "plan_profile: the place for the times is NULL");
+    TRY(submit_run("plan_profile", stream, plan, inputs, outputs, seconds));
+    return pumice_stream_wait(stream);
+}
