@@ -25,4 +25,7 @@ void program_run_block(const program *code, const block *result, int operand_cou
 void program_run_tensors(pumice_stream *stream, int workers, const program *code, const pumice_tensor *result,
                          int operand_count, const pumice_tensor *operands, const pumice_tensor *output);
 
+/* An estimate for one thread. */
+double program_seconds(const program *code, int64_t elements);
+
 #endif
