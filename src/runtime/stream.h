@@ -23,8 +23,9 @@ void device_free(pumice_device *device, void *memory);
 typedef struct stream_settings {
     pumice_device *device;
     int threads;
-    char forced_solver[32];         /* "" for none */
-    struct pumice_graph *recording; /* NULL unless recording */
+    char forced_solver[32];                           /* "" for none */
+    struct pumice_graph *recording;                   /* NULL unless recording */
+    void (*discard_recording)(struct pumice_graph *); /* for a stream that is destroyed while it records */
 } stream_settings;
 
 static inline stream_settings *stream_settings_of(pumice_stream *stream)

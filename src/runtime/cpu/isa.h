@@ -19,6 +19,18 @@ typedef struct cpu_features {
 /* Valid once the CPU device has been found, which any stream implies. */
 extern cpu_features cpu;
 
+/* Asks the processor and the kernel. With a cap of ISA_AMX it also requests the use of AMX for the process.
+ */
+cpu_features isa_detect(cpu_isa cap);
+
+const char *isa_name(cpu_isa isa);
+
+/* Whether it belongs to the architecture that the library was built for. */
+bool isa_is_compiled(cpu_isa isa);
+
+/* The maker's name for the chip. */
+const char *processor_model(void);
+
 #define ISA_PASTE(name, isa) name##_##isa
 #define ISA_EXPAND(name, isa) ISA_PASTE(name, isa)
 #define ISA_SYMBOL(name) ISA_EXPAND(name, ISA_NAME)
