@@ -16,7 +16,7 @@ function(pumice_add_objects target)
   target_include_directories(${target} PRIVATE include src)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   # Contraction is off so that only an explicit fused multiply-add rounds once.
-  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
   set(pumice_objects ${pumice_objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
 endfunction()

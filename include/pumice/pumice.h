@@ -6,6 +6,7 @@
 #include <pumice/device.h>
 #include <pumice/graph.h>
 #include <pumice/half.h>
+#include <pumice/kernel.h>
 #include <pumice/matmul.h>
 #include <pumice/norm.h>
 #include <pumice/pointwise.h>

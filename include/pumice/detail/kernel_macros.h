@@ -1,0 +1,245 @@
+/* What kernel.h's macros expand to: the body as an inline function, a loop over it for each instruction set,
+ * and a pumice_kernel that describes them. */
+#ifndef PUMICE_DETAIL_KERNEL_MACROS_H
+#define PUMICE_DETAIL_KERNEL_MACROS_H
+
+#include <pumice/detail/kernel_types.h>
+#include <pumice/detail/lists.h>
+
+/* The formatter cannot follow macros that hold parts of declarations, and types and names take no
+ * parentheses. */
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+
+/* Exact arithmetic, whatever the command line says. GCC takes it as an attribute and Clang as a pragma. */
+#if !defined(__clang__)
+#define PUMICE_EXACT_ATTRIBUTE \
+    __attribute__((optimize("O3", "no-fast-math", "no-math-errno", "no-trapping-math", "fp-contract=off")))
+#define PUMICE_EXACT_PRAGMA
+#elif defined(__FAST_MATH__) && defined(__x86_64__)
+/* Here the code generator fuses all that it may; only strict exceptions stop it. */
+#define PUMICE_EXACT_ATTRIBUTE
+#define PUMICE_EXACT_PRAGMA \
+    _Pragma("float_control(precise, on)") _Pragma("float_control(except, on)") _Pragma("clang fp contract(off)")
+#else
+#define PUMICE_EXACT_ATTRIBUTE
+#define PUMICE_EXACT_PRAGMA _Pragma("clang fp contract(off) reassociate(off)")
+#endif
+
+#define PUMICE_UNUSED __attribute__((unused))
+#define PUMICE_INLINE static inline __attribute__((always_inline, unused)) PUMICE_EXACT_ATTRIBUTE
+
+#ifdef __cplusplus
+#define PUMICE_ASSERT static_assert
+#else
+#define PUMICE_ASSERT _Static_assert
+#endif
+
+/* Shared definitions. */
+
+static const pumice_shared_text *pumice_shared_texts PUMICE_UNUSED;
+
+#define PUMICE_SHARE_TEXT(name, ...) \
+    static pumice_shared_text name##_pumice_text = {PUMICE_TEXT(__VA_ARGS__), __COUNTER__, NULL}; \
+    __attribute__((constructor)) static void name##_pumice_share(void) \
+    { \
+        name##_pumice_text.next = pumice_shared_texts; \
+        pumice_shared_texts = &name##_pumice_text; \
+    }
+
+#define PUMICE_DEFINE_STRUCT(name, ...) \
+    PUMICE_SHARE_TEXT(name, typedef struct name __VA_ARGS__ name;) \
+    typedef struct name __VA_ARGS__ name
+
+#define PUMICE_DEFINE_FUNCTION(type, name, parameters, ...) \
+    PUMICE_SHARE_TEXT(name, type name parameters __VA_ARGS__) \
+    PUMICE_INLINE type name parameters { PUMICE_EXACT_PRAGMA __VA_ARGS__ } \
+    struct pumice_kernel /* takes the semicolon */
+
+/* The forms that an index, an extent and a parameter take. */
+
+#define PUMICE_INDEX_DECLARED(axis, name) , const int64_t name PUMICE_UNUSED
+#define PUMICE_INDEX_PASSED(axis, name) , (axis == 0 ? pumice_inner : pumice_at.index[axis])
+#define PUMICE_EXTENT(axis, extent) (int64_t)(extent),
+
+#define PUMICE_FIELD(unused, item) PUMICE_ON_PAIR(PUMICE_FIELD_PAIR, item)
+#define PUMICE_FIELD_PAIR(type, name) type name;
+#define PUMICE_DECLARED(unused, item) PUMICE_ON_PAIR(PUMICE_DECLARED_PAIR, item)
+#define PUMICE_DECLARED_PAIR(type, name) , const __typeof__(type) name PUMICE_UNUSED
+#define PUMICE_COPIED(unused, item) PUMICE_ON_PAIR(PUMICE_COPIED_PAIR, item)
+#define PUMICE_COPIED_PAIR(type, name) const __typeof__(type) pumice_copy_of_##name = pumice_given->name;
+#define PUMICE_PASSED(unused, item) PUMICE_ON_PAIR(PUMICE_PASSED_PAIR, item)
+#define PUMICE_PASSED_PAIR(type, name) , pumice_copy_of_##name
+#define PUMICE_DESCRIBED(unused, item) PUMICE_ON_PAIR(PUMICE_DESCRIBED_PAIR, item)
+#define PUMICE_DESCRIBED_PAIR(type, name) {#type, #name, offsetof(pumice_these, name), sizeof(type)},
+
+/* Loops. */
+
+PUMICE_INLINE void pumice_cursor_copy(int rank, const pumice_cursor *from, pumice_cursor *to)
+{
+    for (int axis = 0; axis < rank; axis++) {
+        to->extents[axis] = from->extents[axis];
+        to->index[axis] = from->index[axis];
+    }
+}
+
+PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cursor *at)
+{
+    at->index[0] += along_row;
+    for (int axis = 0; axis + 1 < rank && at->index[axis] == at->extents[axis]; axis++) {
+        at->index[axis] = 0;
+        at->index[axis + 1]++;
+    }
+}
+
+/* The body's first parameter is there only so that each of the others can bring its own comma. */
+#define PUMICE_DEFINE_BODY(name, type, indices, parameters, ...) \
+    enum { name##_pumice_rank = PUMICE_LENGTH indices }; \
+    PUMICE_ASSERT(PUMICE_LENGTH indices <= PUMICE_KERNEL_MAX_RANK, "a kernel has at most 7 indices"); \
+    typedef struct name##_pumice_arguments { PUMICE_EACH(PUMICE_FIELD, parameters) } name##_pumice_arguments; \
+    PUMICE_INLINE type name##_pumice_body(int pumice_nothing PUMICE_UNUSED \
+        PUMICE_EACH(PUMICE_INDEX_DECLARED, indices) PUMICE_EACH(PUMICE_DECLARED, parameters)) \
+    { PUMICE_EXACT_PRAGMA __VA_ARGS__ }
+
+#define PUMICE_LOOP_PARAMETERS \
+    const void *pumice_arguments, pumice_cursor *pumice_place, int64_t pumice_count, void *pumice_result PUMICE_UNUSED
+
+/* Runs `prefix body(...)` on the next pumice_count indices, a row at a time. The arguments and the cursor are
+ * copied so that the compiler knows that the body's stores leave them alone. */
+#define PUMICE_WALK(name, indices, parameters, prefix) \
+    const name##_pumice_arguments *pumice_given PUMICE_UNUSED = (const name##_pumice_arguments *)pumice_arguments; \
+    PUMICE_EACH(PUMICE_COPIED, parameters) \
+    pumice_cursor pumice_at; \
+    pumice_cursor_copy(name##_pumice_rank, pumice_place, &pumice_at); \
+    for (int64_t pumice_done = 0; pumice_done < pumice_count;) { \
+        const int64_t pumice_first = pumice_at.index[0]; \
+        int64_t pumice_run = pumice_count - pumice_done; \
+        int32_t pumice_narrow_step = 0; \
+        if (name##_pumice_rank > 1 && pumice_run > pumice_at.extents[0] - pumice_first) \
+            pumice_run = pumice_at.extents[0] - pumice_first; \
+        for (int64_t pumice_step = 0; pumice_step < pumice_run; pumice_step++) { \
+            const int64_t pumice_inner = \
+                pumice_narrow ? (int32_t)pumice_first + pumice_narrow_step++ : pumice_first + pumice_step; \
+            prefix name##_pumice_body(0 PUMICE_EACH(PUMICE_INDEX_PASSED, indices) \
+                                        PUMICE_EACH(PUMICE_PASSED, parameters)); \
+        } \
+        pumice_cursor_advance(name##_pumice_rank, pumice_run, &pumice_at); \
+        pumice_done += pumice_run; \
+    } \
+    pumice_cursor_copy(name##_pumice_rank, &pumice_at, pumice_place)
+
+#define PUMICE_CLONE(name, isa, narrow, attributes) \
+    attributes PUMICE_EXACT_ATTRIBUTE static void name##_pumice_##isa(PUMICE_LOOP_PARAMETERS) \
+    { \
+        PUMICE_EXACT_PRAGMA \
+        name##_pumice_loop(narrow, pumice_arguments, pumice_place, pumice_count, pumice_result); \
+    }
+
+/* AVX2 cannot convert vectors of 64-bit integers, so its loop is narrow: it counts the last index in 32 bits. */
+#if defined(__x86_64__)
+#define PUMICE_AVX2_FEATURES "avx2,fma,f16c,bmi2"
+#define PUMICE_AVX512_FEATURES PUMICE_AVX2_FEATURES ",avx512f,avx512bw,avx512dq,avx512vl"
+#define PUMICE_CLONES(name) \
+    PUMICE_CLONE(name, baseline, false, ) \
+    PUMICE_CLONE(name, avx2, true, __attribute__((target(PUMICE_AVX2_FEATURES)))) \
+    PUMICE_CLONE(name, avx512, false, __attribute__((target(PUMICE_AVX512_FEATURES))))
+#define PUMICE_CLONE_LIST(name) {name##_pumice_baseline, name##_pumice_avx2, name##_pumice_avx512}
+#else
+#define PUMICE_CLONES(name) PUMICE_CLONE(name, baseline, false, )
+#define PUMICE_CLONE_LIST(name) {name##_pumice_baseline, NULL, NULL}
+#endif
+
+/* The parameter table is inside a function so that its entries can find the struct under a fixed name. */
+#define PUMICE_DESCRIBE(name, indices, parameters, body_text, ...) \
+    PUMICE_CLONES(name) \
+    static const pumice_kernel_parameter *name##_pumice_parameters(void) \
+    { \
+        typedef name##_pumice_arguments pumice_these PUMICE_UNUSED; \
+        static const pumice_kernel_parameter pumice_table[] = { \
+            PUMICE_EACH(PUMICE_DESCRIBED, parameters) {NULL, NULL, 0, 0}}; \
+        return pumice_table; \
+    } \
+    static pumice_kernel_history name##_pumice_history; \
+    static const pumice_kernel name##_pumice_kernel PUMICE_UNUSED = { \
+        #name, __FILE__, __LINE__, name##_pumice_rank, sizeof(name##_pumice_arguments), PUMICE_CLONE_LIST(name), \
+        &name##_pumice_history, PUMICE_TEXT indices, body_text, name##_pumice_parameters, &pumice_shared_texts, \
+        __VA_ARGS__}
+
+#define PUMICE_DEFINE_KERNEL(name, indices, parameters, ...) \
+    PUMICE_DEFINE_BODY(name, void, indices, parameters, __VA_ARGS__) \
+    PUMICE_INLINE void name##_pumice_loop(bool pumice_narrow, PUMICE_LOOP_PARAMETERS) \
+    { \
+        PUMICE_WALK(name, indices, parameters, ); \
+    } \
+    PUMICE_DESCRIBE(name, indices, parameters, #__VA_ARGS__, NULL, NULL, 0, NULL)
+
+/* Reductions. */
+
+#define PUMICE_IS_FLOAT(type) ((type)1 / 2 > 0)
+#define PUMICE_IS_UNSIGNED(type) ((type)-1 > 0)
+#define PUMICE_HIGHEST(type) \
+    (PUMICE_IS_FLOAT(type) ? (type)(PUMICE_IS_FLOAT(type) ? __builtin_inf() : 0) \
+                           : (type)(UINT64_MAX >> (64 - 8 * sizeof(type) + !PUMICE_IS_UNSIGNED(type))))
+
+#define PUMICE_IDENTITY_sum(type) (type)0
+#define PUMICE_IDENTITY_product(type) (type)1
+#define PUMICE_IDENTITY_min(type) PUMICE_HIGHEST(type)
+#define PUMICE_IDENTITY_max(type) (type)(PUMICE_IS_UNSIGNED(type) ? 0 : -PUMICE_HIGHEST(type) - 1)
+#define PUMICE_COMBINE_sum(a, b) (a + b)
+#define PUMICE_COMBINE_product(a, b) (a * b)
+#define PUMICE_COMBINE_min(a, b) (((b < a) | (b != b)) ? b : a)
+#define PUMICE_COMBINE_max(a, b) (((b > a) | (b != b)) ? b : a)
+
+/* The terms go through a buffer, so that their order does not depend on where rows end. */
+#define PUMICE_DEFINE_REDUCTION(name, type, operation, indices, parameters, ...) \
+    PUMICE_ASSERT(sizeof(type) <= 8, "a reduction's type is an integer type, float or double"); \
+    PUMICE_DEFINE_BODY(name, type, indices, parameters, __VA_ARGS__) \
+    PUMICE_INLINE void *name##_pumice_result(type *pumice_result) \
+    { \
+        return pumice_result; \
+    } \
+    PUMICE_INLINE void name##_pumice_combine(void *pumice_earlier, const void *pumice_later) \
+    { \
+        PUMICE_EXACT_PRAGMA \
+        const type pumice_a = *(type *)pumice_earlier; \
+        const type pumice_b = *(const type *)pumice_later; \
+        *(type *)pumice_earlier = (type)PUMICE_COMBINE_##operation(pumice_a, pumice_b); \
+    } \
+    PUMICE_INLINE void name##_pumice_fold(int pumice_width, type *pumice_lanes, const type *pumice_terms) \
+    { \
+        for (int pumice_lane = 0; pumice_lane < pumice_width; pumice_lane++) \
+            name##_pumice_combine(pumice_lanes + pumice_lane, pumice_terms + pumice_lane); \
+    } \
+    PUMICE_INLINE void name##_pumice_loop(bool pumice_narrow, PUMICE_LOOP_PARAMETERS) \
+    { \
+        PUMICE_EXACT_PRAGMA \
+        type pumice_terms[PUMICE_REDUCTION_BLOCK + PUMICE_REDUCTION_LANES] __attribute__((aligned(64))); \
+        type pumice_lanes[PUMICE_REDUCTION_LANES] __attribute__((aligned(64))); \
+        for (int pumice_lane = 0; pumice_lane < PUMICE_REDUCTION_LANES; pumice_lane++) \
+            pumice_lanes[pumice_lane] = pumice_terms[pumice_count + pumice_lane] = PUMICE_IDENTITY_##operation(type); \
+        PUMICE_WALK(name, indices, parameters, pumice_terms[pumice_done + pumice_step] =); \
+        for (int64_t pumice_term = 0; pumice_term < pumice_count; pumice_term += PUMICE_REDUCTION_LANES) \
+            name##_pumice_fold(PUMICE_REDUCTION_LANES, pumice_lanes, pumice_terms + pumice_term); \
+        name##_pumice_fold(16, pumice_lanes, pumice_lanes + 16); \
+        name##_pumice_fold(8, pumice_lanes, pumice_lanes + 8); \
+        name##_pumice_fold(4, pumice_lanes, pumice_lanes + 4); \
+        name##_pumice_fold(2, pumice_lanes, pumice_lanes + 2); \
+        name##_pumice_fold(1, pumice_lanes, pumice_lanes + 1); \
+        *(type *)pumice_result = pumice_lanes[0]; \
+    } \
+    PUMICE_DESCRIBE(name, indices, parameters, #__VA_ARGS__, #type, #operation, sizeof(type), name##_pumice_combine)
+
+/* Launches. `call` sees pumice_extents and pumice_arguments. */
+
+#define PUMICE_WITH_ARGUMENTS(name, extents, arguments, call) \
+    __extension__({ \
+        PUMICE_ASSERT(PUMICE_LENGTH extents == name##_pumice_rank, "give one extent for each index of " #name); \
+        const int64_t pumice_extents[] = {PUMICE_EACH(PUMICE_EXTENT, extents)}; \
+        const name##_pumice_arguments pumice_arguments = {PUMICE_UNWRAP arguments}; \
+        call; \
+    })
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
+
+#endif

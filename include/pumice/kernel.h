@@ -1,0 +1,68 @@
+/* Portable kernels: loops and reductions written once, in C, for every device.
+ *
+ *     PUMICE_KERNEL(scale, (row, column), ((float, factor), (int64_t, columns), (float *, x)), {
+ *         x[row * columns + column] *= factor;
+ *     });
+ *     status = PUMICE_PARALLEL_FOR(stream, scale, (rows, columns), .factor = 2, .columns = columns, .x = x);
+ *
+ * A definition stands at file scope and is private to its file. It lists 1 to 7 indices, which are int64_t,
+ * and up to 16 parameters, each as (type, name). The last index moves fastest. Indices and parameters are
+ * constant. Parameters are numbers, pointers to device memory, or structs of PUMICE_STRUCT.
+ *
+ * The body runs once for each index of the range, in no particular order and on any thread; `return` ends one
+ * run. It may call the functions of <math.h> and half.h and those of PUMICE_FUNCTION, and no other of
+ * Pumice's. It cannot hold preprocessor directives.
+ *
+ * Determinism. A kernel gives the same bits on every device, for any thread count and whatever -O or -march
+ * it was compiled with: a multiply and an add are fused only by an explicit fma. Transcendental functions are
+ * exempt. Clang's -ffp-contract=fast overrides this, and should not be used on files with kernels. */
+#ifndef PUMICE_KERNEL_H
+#define PUMICE_KERNEL_H
+
+#include <pumice/detail/kernel_macros.h>
+#include <pumice/half.h>
+
+/* PUMICE_KERNEL(name, (indices), (parameters), { body }); */
+#define PUMICE_KERNEL(name, indices, parameters, ...)                                                        \
+    PUMICE_DEFINE_KERNEL(name, indices, parameters, __VA_ARGS__)
+
+/* PUMICE_REDUCTION(name, type, operation, (indices), (parameters), { body that returns a term });
+ *
+ * `type` is an integer type, float or double. `operation` is sum, product, min or max; the last two give NaN
+ * if any term is NaN. An empty range gives the operation's identity.
+ *
+ * The order of operations depends only on the number of terms. They are cut into blocks of 1024. In a block,
+ * term t joins lane t % 32, in order; then lane l takes in lane l + 16, then l + 8, and so on. Blocks are
+ * combined in pairs of neighbours, then pairs of pairs. */
+#define PUMICE_REDUCTION(name, type, operation, indices, parameters, ...)                                    \
+    PUMICE_DEFINE_REDUCTION(name, type, operation, indices, parameters, __VA_ARGS__)
+
+/* PUMICE_STRUCT(name, { fields }); defines a type for the parameters and bodies of the file's later kernels.
+ * An array becomes a parameter by being a field. */
+#define PUMICE_STRUCT(name, ...) PUMICE_DEFINE_STRUCT(name, __VA_ARGS__)
+
+/* PUMICE_FUNCTION(type, name, (C parameter list), { body }); defines a function for the file's later kernels,
+ * under the rules of a body. It is always inlined, so it cannot be recursive. */
+#define PUMICE_FUNCTION(type, name, parameters, ...)                                                         \
+    PUMICE_DEFINE_FUNCTION(type, name, parameters, __VA_ARGS__)
+
+/* PUMICE_PARALLEL_FOR(stream, name, (extents), .parameter = value, ...) runs a kernel and gives a status.
+ *
+ * Index k goes from 0 to below extent k. Parameters left out are zero, and together they may take
+ * PUMICE_KERNEL_MAX_ARGUMENT_BYTES. A negative extent, or more than 2^56 indices, is refused. A launch
+ * allocates nothing, and one too short to gain from threads wakes none. A recording stream records the launch
+ * with its arguments as they are now. */
+#define PUMICE_PARALLEL_FOR(stream, name, extents, ...)                                                      \
+    PUMICE_WITH_ARGUMENTS(                                                                                   \
+        name, extents, (__VA_ARGS__),                                                                        \
+        pumice_kernel_launch(stream, &name##_pumice_kernel, pumice_extents, &pumice_arguments, NULL))
+
+/* PUMICE_PARALLEL_REDUCE(stream, name, (extents), &result, .parameter = value, ...) does the same for a
+ * reduction, and blocks until the result is in host memory. A recorded one writes `result` on each run of the
+ * plan. */
+#define PUMICE_PARALLEL_REDUCE(stream, name, extents, result, ...)                                           \
+    PUMICE_WITH_ARGUMENTS(name, extents, (__VA_ARGS__),                                                      \
+                          pumice_kernel_launch(stream, &name##_pumice_kernel, pumice_extents,                \
+                                               &pumice_arguments, name##_pumice_result(result)))
+
+#endif
