@@ -1,0 +1,68 @@
+"""Builds and loads the benchmarks' C parts, and installs the peers that they link."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cffi
+
+import pumice
+from bench import CACHE, ROOT
+
+SOURCES = ROOT / "bench/native"
+# PyPI's oneDNN runs on SYCL, which is slower on a CPU than conda-forge's build on OpenMP.
+PEERS = CACHE / "peers"
+PEER_PACKAGES = ["onednn>=3.13=omp*", "mkl-devel>=2025"]
+
+ffi: Any = cffi.FFI()
+
+
+def load(name: str, others: Sequence[str] = (), flags: Sequence[str] = ()) -> Any:
+    """Compiles native/<name>.c and `others`, and declares what <name>.h marks for Python."""
+    library = ROOT / f"build/bench/lib{name}.so"
+    inputs = [*SOURCES.iterdir(), *(ROOT / "include/pumice").iterdir()]
+    if not library.exists() or library.stat().st_mtime < max(path.stat().st_mtime for path in inputs):
+        library.parent.mkdir(parents=True, exist_ok=True)
+        sources = [SOURCES / f"{source}.c" for source in (name, *others)]
+        compiler = [
+            os.environ.get("CC", "cc"),
+            "-O2",
+            "-Wall",
+            "-Wextra",
+            "-D_GNU_SOURCE",
+            "-shared",
+            "-fPIC",
+        ]
+        subprocess.check_call([*compiler, f"-I{ROOT}/include", *sources, *flags, "-o", library])
+    declarations = (SOURCES / f"{name}.h").read_text().partition("from here on. */")[2].replace("#endif", "")
+    ffi.cdef(re.sub(r"\b(job|pumice_stream|pumice_plan|pumice_tensor) \*", "void *", declarations))
+    return ffi.dlopen(str(library))
+
+
+@cache
+def jobs() -> Any:
+    if not (PEERS / "include/dnnl.h").exists():
+        if not shutil.which("micromamba"):
+            sys.exit(f"Install micromamba, or put conda-forge's {' and '.join(PEER_PACKAGES)} in {PEERS}")
+        subprocess.check_call(
+            ["micromamba", "create", "-qy", "-p", PEERS, "-c", "conda-forge", *PEER_PACKAGES]
+        )
+    (own,) = Path(pumice.__file__).parent.glob("libpumice.so.*")
+    peers = [f"-isystem{PEERS}/include", f"-L{PEERS}/lib", f"-Wl,-rpath,{PEERS}/lib", "-ldnnl", "-lmkl_rt"]
+    return load("jobs", ["mkl", "onednn"], [str(own), *peers])
+
+
+@cache
+def ceilings() -> Any:
+    return load("ceilings", flags=["-pthread"])
+
+
+@cache
+def hide() -> Any:
+    return load("hide")

@@ -1,0 +1,107 @@
+"""Prints results as Markdown, a row as soon as it is measured."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean, median
+
+import pumice
+from bench.sampling import OWN, Measurement
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_head(*names: str) -> None:
+    print()
+    print_row(*names)
+    print_row(*["---"] * len(names))
+
+
+def print_title(title: str, threads: int, peers: Iterable[str]) -> None:
+    device = pumice.Device("cpu")
+    versions = "; ".join([f"Pumice {pumice.__version__}", *peers])
+    print(f"\n## {title}\n\n{device.model}, {device.isa}, {threads} threads. {versions}.", flush=True)
+
+
+@dataclass
+class Result:
+    case: str
+    groups: Sequence[str]  # the lines of the summary that count it
+    measurement: Measurement
+    layers: Sequence[tuple[float, float]]  # operations and bytes
+    error: float
+    bound: float
+    note: str
+
+    @property
+    def seconds(self) -> float:
+        return self.measurement.seconds[OWN]
+
+    @property
+    def right(self) -> bool:
+        return self.error <= self.bound
+
+    @property
+    def share(self) -> float:
+        return self.measurement.roofline(self.layers) / self.seconds
+
+    def fastest(self, peer: str = "") -> float | None:
+        """The time of a peer's best form, or of the best peer."""
+        times = self.measurement.seconds.items()
+        return min(
+            (seconds for name, seconds in times if name != OWN and name.startswith(peer)), default=None
+        )
+
+    @property
+    def speedup(self) -> float | None:
+        fastest = self.fastest()
+        return fastest and fastest / self.seconds
+
+
+class Table:
+    """Times in milliseconds, and the speed-up over the fastest peer."""
+
+    def __init__(self, peers: Sequence[str], note: str) -> None:
+        self.peers = peers
+        self.results: list[Result] = []
+        times = [f"{name}, ms" for name in (OWN, *peers)]
+        print_head("Case", *times, "Speed-up", "GFLOP/s", "Peak", "Of ceiling", "Error", note)
+
+    def add(self, result: Result) -> None:
+        self.results.append(result)
+        times = [result.seconds, *map(result.fastest, self.peers)]
+        print_row(
+            result.case,
+            *(f"{seconds * 1e3:.4g}" if seconds else "-" for seconds in times),
+            f"{result.speedup:.2f}" if result.speedup else "-",
+            f"{sum(flops for flops, _ in result.layers) / result.seconds / 1e9:.0f}",
+            f"{result.measurement.peak / 1e9:.0f}",
+            f"{result.share:.0%}",
+            f"{result.error:.1e}" + ("" if result.right else f" **over {result.bound:.1e}**"),
+            result.note,
+        )
+
+    def finish(self) -> bool:
+        """Prints the geometric means and the worst cases, and returns whether every result was right."""
+        if not self.results:
+            print("\nNo case matches the filters.")
+            return True
+        groups = defaultdict(list)
+        for result in self.results:
+            for group in result.groups:
+                groups[group].append(result)
+        print_head("Group", "Cases", "Mean speed-up", "Slower than a peer", "Worst", "Mean share of ceiling")
+        for group, results in sorted(groups.items()):
+            speedups = {result.case: result.speedup for result in results if result.speedup}
+            comparison = ["-"] * 3
+            if speedups:
+                worst = min(speedups, key=speedups.__getitem__)
+                slower = sum(speedup < 1 for speedup in speedups.values())
+                mean = geometric_mean(speedups.values())
+                comparison = [f"{mean:.2f}", str(slower), f"{speedups[worst]:.2f} ({worst})"]
+            print_row(group, len(results), *comparison, f"{geometric_mean(r.share for r in results):.0%}")
+        bandwidth = median(result.measurement.bandwidth for result in self.results)
+        print(f"\nMemory is read at {bandwidth / 1e9:.0f} GB/s.")
+        return all(result.right for result in self.results)
