@@ -42,6 +42,12 @@ typedef enum tensor_form {
     FORM_RANDOM,        /* any axis order, often with gaps and steps, and off vector alignment */
 } tensor_form;
 
+tensor_form random_form(rng *r);
+
+/* Extents around vector and tile sizes, of a few thousand elements and now and then enough for threads.
+ * Returns the rank, at most five. */
+int random_shape(rng *r, int lowest_rank, int64_t *shape);
+
 /* Tensors last until test_release. Their gaps and surroundings hold a NaN, the poison. */
 pumice_tensor test_output(rng *r, pumice_dtype dtype, int rank, const int64_t *shape, tensor_form form);
 

@@ -39,3 +39,22 @@ pumice_dtype random_dtype(rng *r, bool with_f64)
     static const pumice_dtype dtypes[] = {PUMICE_F32, PUMICE_F32, PUMICE_BF16, PUMICE_F16, PUMICE_F64};
     return dtypes[random_between(r, 0, COUNT_OF(dtypes) - (with_f64 ? 1 : 2))];
 }
+
+int random_shape(rng *r, int lowest_rank, int64_t *shape)
+{
+    static const int64_t extents[] = {1, 2, 3, 3, 4, 5, 7, 8, 15, 16, 17, 33, 64, 70, 130, 300, 1100};
+    const int rank = (int)random_between(r, lowest_rank, 5);
+    int64_t room = random_chance(r, 0.04) ? 150000 : 5000;
+    for (int axis = 0; axis < rank; axis++) {
+        do
+            shape[axis] = extents[random_between(r, 0, COUNT_OF(extents) - 1)];
+        while (shape[axis] > room);
+        room /= shape[axis];
+    }
+    return rank;
+}
+
+tensor_form random_form(rng *r)
+{
+    return (tensor_form)random_between(r, FORM_DENSE, FORM_RANDOM);
+}

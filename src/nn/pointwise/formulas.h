@@ -17,6 +17,15 @@
 #define EXP_UNDERFLOW (-104.0F)
 #define EXP_OVERFLOW 89.0F
 
+/* A vf32's lanes in f64. It spans two registers, so it is never passed to or returned from a function. */
+typedef double vwide __attribute__((vector_size(VF32_LANES * 8), aligned(8)));
+
+ALWAYS_INLINE vi32 lane_numbers(void)
+{
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (vi32)vload(numbers);
+}
+
 /* Coefficients run from the constant term up. */
 ALWAYS_INLINE vf32 polynomial(vf32 x, const float *coefficients, int count)
 {
@@ -81,13 +90,21 @@ ALWAYS_INLINE vf32 exp_bounded(vf32 x)
     return vfma(m, scale, scale) * 0x1p-64F;
 }
 
-ALWAYS_INLINE vf32 formula_exp(vf32 x)
+/* exp(x), or exp(x + low) for a `low` within x's last place. */
+ALWAYS_INLINE vf32 exp_refined(vf32 x, const vf32 *low)
 {
     vu32 n;
-    const vf32 m = exp_split(at_most(at_least(x, EXP_UNDERFLOW), EXP_OVERFLOW), &n);
+    vf32 m = exp_split(at_most(at_least(x, EXP_UNDERFLOW), EXP_OVERFLOW), &n);
+    if (low != NULL)
+        m = vfma(m + 1, vselect(vabs(x) < 128, *low, vsplat(0)), m);
     const vu32 half = n >> 1;
     const vf32 scale = vselect(x < EXP_UNDERFLOW, vsplat(0), power_of_two(half));
     return vfma(m, scale, scale) * power_of_two(n - half);
+}
+
+ALWAYS_INLINE vf32 formula_exp(vf32 x)
+{
+    return exp_refined(x, NULL);
 }
 
 ALWAYS_INLINE vf32 formula_expm1(vf32 x)
@@ -131,17 +148,17 @@ ALWAYS_INLINE vf32 formula_log1p(vf32 x)
 ALWAYS_INLINE vf32 formula_pow(vf32 x, vf32 y)
 {
     /* exp magnifies the error of y log |x| by up to 100, so that product is formed in f64. */
-    typedef double wide __attribute__((vector_size(VF32_LANES * 8)));
     vf32 e;
-    const wide f = __builtin_convertvector(log_split(x, &e), wide);
-    const wide s = f / (f + 2);
-    const wide s2 = s * s;
-    const wide atanh = s + s * s2 * (1. / 3 + s2 * (1. / 5 + s2 * (1. / 7 + s2 * (1. / 9 + s2 * (1. / 11)))));
-    const wide product =
-        __builtin_convertvector(y, wide) * (__builtin_convertvector(e, wide) * M_LN2 + (atanh + atanh));
+    const vwide f = __builtin_convertvector(log_split(x, &e), vwide);
+    const vwide s = f / (f + 2);
+    const vwide s2 = s * s;
+    const vwide atanh =
+        s + s * s2 * (1. / 3 + s2 * (1. / 5 + s2 * (1. / 7 + s2 * (1. / 9 + s2 * (1. / 11)))));
+    const vwide product =
+        __builtin_convertvector(y, vwide) * (__builtin_convertvector(e, vwide) * M_LN2 + (atanh + atanh));
     const vf32 high = __builtin_convertvector(product, vf32);
-    const vf32 low = __builtin_convertvector(product - __builtin_convertvector(high, wide), vf32);
-    vf32 value = formula_exp(high) * vselect(vabs(high) < 128, low + 1, vsplat(1));
+    const vf32 low = __builtin_convertvector(product - __builtin_convertvector(high, vwide), vf32);
+    vf32 value = exp_refined(high, &low);
 
     value = vselect((y == 0) | (x == 1) | ((x == -1) & (y == y)), vsplat(1), value);
     const vi32 whole = vround(y) == y;

@@ -1,6 +1,6 @@
 /* Copying a block to another type and layout. */
 #include "nn/pointwise/blocks.h"
-#include "simd/simd.h"
+#include "nn/pointwise/formulas.h"
 
 #include <string.h>
 
@@ -79,10 +79,7 @@ ALWAYS_INLINE void transpose(block from, block to, int64_t rows, int64_t columns
  * Returns how many pixels that was. */
 ALWAYS_INLINE int64_t regroup(block from, block to, int channels, int64_t pixels, bool weave)
 {
-    vi32 lane;
-    UNROLLED
-    for (int i = 0; i < VF32_LANES; i++)
-        lane[i] = i;
+    const vi32 lane = lane_numbers();
     int64_t p = 0;
     for (; pixels - p >= VF32_LANES; p += VF32_LANES) {
         vf32 in[FEW_CHANNELS];

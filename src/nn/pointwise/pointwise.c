@@ -46,7 +46,7 @@ pumice_status node_set_epilogue(node *n, const pumice_tensor *bias, const pumice
     return expression_parse(epilogue->expression, &scope, code);
 }
 
-static pumice_status infer(const node *n, pumice_tensor *result)
+pumice_status pointwise_infer(const node *n, pumice_tensor *result)
 {
     result->dtype = n->inputs[0].dtype;
     for (int i = 0; i < n->input_count; i++) {
@@ -94,14 +94,20 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
 }
 
 static const solver vector_solver = {.name = "vector", .prepare = prepare, .run = run};
-static const solver *const solvers[] = {&vector_solver, NULL};
+const solver *const pointwise_solvers[] = {&vector_solver, NULL};
 
-const op_row pointwise_op = {
-    .name = "pointwise", .layout = LAYOUT_FOLLOW, .takes_epilogue = true, .infer = infer, .solvers = solvers};
+const op_row pointwise_op = {.name = "pointwise",
+                             .layout = LAYOUT_FOLLOW,
+                             .takes_epilogue = true,
+                             .infer = pointwise_infer,
+                             .solvers = pointwise_solvers};
 
 /* Only for copies that run at once, whose blank output is dense. A graph chooses its own layouts. */
-static const op_row copy_op = {
-    .name = "copy", .layout = LAYOUT_DENSE, .takes_epilogue = true, .infer = infer, .solvers = solvers};
+static const op_row copy_op = {.name = "copy",
+                               .layout = LAYOUT_DENSE,
+                               .takes_epilogue = true,
+                               .infer = pointwise_infer,
+                               .solvers = pointwise_solvers};
 
 pumice_status pumice_pointwise(pumice_stream *stream, const char *expression, int32_t operand_count,
                                const pumice_tensor *operands, pumice_tensor *y)

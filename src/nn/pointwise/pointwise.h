@@ -6,8 +6,15 @@
 
 extern const op_row pointwise_op;
 
+/* For rows that are a pointwise program under another name. */
+pumice_status pointwise_infer(const node *n, pumice_tensor *result);
+extern const solver *const pointwise_solvers[];
+
 /* Gives a node, whose own inputs are in place, the epilogue `epilogue(x + bias)`. Either may be NULL. */
 pumice_status node_set_epilogue(node *n, const pumice_tensor *bias, const pumice_epilogue *epilogue);
+
+/* The empty program. */
+extern const program program_copy;
 
 /* A matrix within a tensor. Strides are in elements, and may be zero in what is read. */
 typedef struct block {

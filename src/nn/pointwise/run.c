@@ -8,6 +8,8 @@
 /* In elements. A transposed task spans at least TRANSPOSED_ROWS, so both sides see runs of whole lines. */
 enum { TASK_ELEMENTS = 1 << 16, TRANSPOSED_ROWS = 256, COLUMN_MULTIPLE = 64, ROW_MULTIPLE = 16 };
 
+const program program_copy = {.count = 0};
+
 /* May transpose `blocks`. */
 static void run_blocks(const program *code, int count, block *blocks, int64_t rows, int64_t columns)
 {
