@@ -5,6 +5,7 @@
 #include "nn/reduce/careful_sum.h"
 #include "op/tensor.h"
 
+#include <pumice/reduce.h>
 #include <stdio.h>
 #include <string.h>
 
