@@ -23,7 +23,7 @@ typedef struct network {
 static void check(pumice_status status)
 {
     if (status != PUMICE_OK) {
-        (void)fprintf(stderr, "resnet50: %s\n", pumice_last_error());
+        fprintf(stderr, "resnet50: %s\n", pumice_last_error());
         exit(1);
     }
 }
@@ -229,7 +229,7 @@ static bool verify(const network *net, const pumice_graph *graph, const void *in
     const double bound = 2 * (net->dtype == PUMICE_F32 ? 2e-6 : net->dtype == PUMICE_F16 ? 1e-3 : 5e-3);
     double error = 0;
     printf("error against the f64 reference: ");
-    (void)fflush(stdout);
+    fflush(stdout);
     check(pumice_graph_verify(net->stream, graph, &input, &output, 0, &error));
     printf("%.1e, bound %.0e: %s\n", error, bound, error <= bound ? "ok" : "WRONG");
     return error <= bound;
@@ -261,8 +261,7 @@ int main(int argc, char **argv)
     bool checks = true;
     for (int i = 1; i < argc; i++) {
         if (!read_argument(argv[i], &batch, &net.dtype, &checks)) {
-            (void)fprintf(stderr, "usage: resnet50 [BATCH, 1 to %d] [f32|bf16|f16] [--no-check]\n",
-                          MAX_BATCH);
+            fprintf(stderr, "usage: resnet50 [BATCH, 1 to %d] [f32|bf16|f16] [--no-check]\n", MAX_BATCH);
             return 2;
         }
     }

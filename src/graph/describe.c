@@ -11,20 +11,20 @@ static void describe_node(const node *n, FILE *text)
     const pumice_tensor *first = n->input_count > 0 ? &n->inputs[0] : &n->output;
     char part[256] = "";
     if (!n->op->opaque) {
-        (void)fprintf(text, "%s", pumice_dtype_name(first->dtype));
+        fprintf(text, "%s", pumice_dtype_name(first->dtype));
         for (int i = 0; i < n->own_inputs; i++)
-            (void)fprintf(text, " %s%s", shape_text(&n->inputs[i]).text, i + 1 < n->own_inputs ? "," : " ->");
+            fprintf(text, " %s%s", shape_text(&n->inputs[i]).text, i + 1 < n->own_inputs ? "," : " ->");
         if (n->output.dtype != first->dtype)
-            (void)fprintf(text, " %s%s", n->own_inputs > 0 ? "" : "-> ", pumice_dtype_name(n->output.dtype));
-        (void)fprintf(text, " %s", shape_text(&n->output).text);
+            fprintf(text, " %s%s", n->own_inputs > 0 ? "" : "-> ", pumice_dtype_name(n->output.dtype));
+        fprintf(text, " %s", shape_text(&n->output).text);
     }
     if (n->op->describe != NULL)
         n->op->describe(n, part, sizeof part);
     if (part[0] != '\0')
-        (void)fprintf(text, "%s%s", n->op->opaque ? "" : ", ", part);
+        fprintf(text, "%s%s", n->op->opaque ? "" : ", ", part);
     if (n->epilogue.count > 0) {
         program_print(&n->epilogue, part, sizeof part);
-        (void)fprintf(text, ", %s", part);
+        fprintf(text, ", %s", part);
     }
 }
 
@@ -42,7 +42,7 @@ pumice_status describe_steps(const draft *d, pumice_plan *plan)
         FILE *text = open_memstream(&description, &length);
         if (text != NULL) {
             describe_node(n, text);
-            (void)fclose(text);
+            fclose(text);
         }
         if (description == NULL)
             return fail(PUMICE_OUT_OF_MEMORY, "plan_create: no memory to describe step %d", i);

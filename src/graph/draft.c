@@ -204,7 +204,7 @@ static pumice_status run_job(pumice_stream *stream, void *payload)
     job->status = draft_fill(&d, job->graph);
     if (job->status == PUMICE_OK)
         job->status = job->work(&d, job->context);
-    (void)snprintf(job->message, sizeof job->message, "%s", pumice_last_error());
+    snprintf(job->message, sizeof job->message, "%s", pumice_last_error());
     draft_release(&d);
     return PUMICE_OK;
 }

@@ -3,16 +3,9 @@
 #include "graph/plan.h"
 #include "op/tensor.h"
 #include "runtime/stream.h"
+#include "runtime/sync.h"
 
 #include <stdio.h>
-#include <time.h>
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 static pumice_status run_steps(pumice_stream *stream, void *payload)
 {
@@ -23,11 +16,11 @@ static pumice_status run_steps(pumice_stream *stream, void *payload)
     for (const patch *p = plan->patches; p < plan->patches + plan->patch_count; p++)
         p->tensor->data = element_at(request->addresses[p->port], p->tensor->dtype, p->offset);
     for (int i = 0; i < plan->info.step_count && status == PUMICE_OK; i++) {
-        const double start = request->seconds != NULL ? now() : 0;
+        const int64_t start = request->seconds != NULL ? clock_nanoseconds() : 0;
         const step *s = &plan->steps[i];
         status = choice_run(stream, &plan->nodes[i], &s->solvers, s->packed, plan->workspace);
         if (request->seconds != NULL)
-            request->seconds[i] = now() - start;
+            request->seconds[i] = 1e-9 * (double)(clock_nanoseconds() - start);
     }
     pthread_mutex_unlock(&plan->running);
     return status;
@@ -56,9 +49,9 @@ static region_name name_region(const pumice_plan *plan, int i)
 {
     region_name name = {"a tensor with storage that the graph uses"};
     if (i < plan->input_count)
-        (void)snprintf(name.text, sizeof name.text, "input %d", i);
+        snprintf(name.text, sizeof name.text, "input %d", i);
     else if (i < plan->input_count + plan->output_count)
-        (void)snprintf(name.text, sizeof name.text, "output %d", i - plan->input_count);
+        snprintf(name.text, sizeof name.text, "output %d", i - plan->input_count);
     return name;
 }
 
