@@ -1,0 +1,42 @@
+/* The commands, and what they share. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include <json-c/json.h>
+#include <pumice/pumice.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* Exit statuses. Of several, the largest counts. */
+enum { STATUS_RIGHT = 0, STATUS_FAILED = 1, STATUS_BAD_INPUT = 2 };
+
+typedef struct options {
+    bool json, list;
+    const char *device, *solver; /* NULL if not given */
+    int64_t batch, threads;      /* 0 if not given */
+    int word_count;
+    char **words; /* the arguments after the command's name that are not options */
+} options;
+
+int command_devices(const options *given);
+int command_run(const options *given);
+
+/* Prints a message on standard error and returns `status`. */
+int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Exits if an allocation failed. */
+void *allocated(void *memory);
+
+/* Reads a decimal number that is not negative. */
+bool parse_count(const char *text, int64_t *count);
+
+/* NULL and numbers that are not finite become null. */
+void json_add_text(json_object *object, const char *key, const char *text);
+void json_add_number(json_object *object, const char *key, double number);
+void json_add_counts(json_object *object, const char *key, int length, const int64_t *counts);
+void json_add_count(json_object *object, const char *key, int64_t count);
+
+/* Prints the object on one line, and frees it. */
+void json_print(json_object *object);
+
+#endif

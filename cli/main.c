@@ -1,0 +1,106 @@
+/* The pumice command: its options, and the choice of what to do. */
+#include "cli.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char help[] =
+    "Usage: pumice devices [--json] [--device NAME]\n"
+    "       pumice run [OPTION...] OPERATION FLAG...\n"
+    "       pumice run [OPTION...] [FILE...]\n"
+    "\n"
+    "devices lists the devices, best first.\n"
+    "\n"
+    "run checks and times MIOpenDriver lines: one given as arguments, or all those in files or\n"
+    "on standard input. Whole logs work. It runs conv (forward) and gemm, and skips the rest.\n"
+    "\n"
+    "  pumice run conv -n 8 -c 64 -H 56 -W 56 -k 64 -y 3 -x 3 -p 1 -q 1 -F 1\n"
+    "  pumice run gemmbfp16 -m 1024 -n 1024 -k 1024\n"
+    "  pumice run --batch 1 --json miopen.log\n"
+    "\n"
+    "Options:\n"
+    "  --json          print one JSON object a line\n"
+    "  --device NAME   such as cpu (default: PUMICE_DEVICE, or the best one)\n"
+    "  --batch N       replace each line's batch size\n"
+    "  --threads N     CPU threads (default: PUMICE_NUM_THREADS, or all that are allowed)\n"
+    "  --solver NAME   use this solver instead of the cheapest\n"
+    "  --list          show the problems that would run, without running them\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 right; 1 a check or the work failed, or nothing could run; 2 bad input.\n";
+
+static const struct {
+    const char *name;
+    int (*run)(const options *given);
+} commands[] = {{"devices", command_devices}, {"run", command_run}};
+
+/* Options may stand anywhere among a driver line's flags, which rules out getopt. */
+static int read_options(int argc, char **argv, options *given)
+{
+    const struct {
+        const char *name;
+        const char **text;
+        int64_t *count;
+    } valued[] = {{"--device", &given->device, NULL},
+                  {"--solver", &given->solver, NULL},
+                  {"--batch", NULL, &given->batch},
+                  {"--threads", NULL, &given->threads}};
+    given->words = argv;
+    for (int i = 1; i < argc; i++) {
+        const size_t length = strcspn(argv[i], "=");
+        int k = 0;
+        while (k < COUNT_OF(valued) &&
+               (strlen(valued[k].name) != length || strncmp(argv[i], valued[k].name, length) != 0))
+            k++;
+        if (k < COUNT_OF(valued)) {
+            const char *value = argv[i][length] == '=' ? argv[i] + length + 1 : argv[++i];
+            if (value == NULL)
+                return complain(STATUS_BAD_INPUT, "%s needs a value", valued[k].name);
+            if (valued[k].text != NULL)
+                *valued[k].text = value;
+            else if (!parse_count(value, valued[k].count) || *valued[k].count < 1 ||
+                     *valued[k].count > INT32_MAX)
+                return complain(STATUS_BAD_INPUT, "%s takes a whole number from 1 to %d, not \"%s\"",
+                                valued[k].name, INT32_MAX, value);
+        } else if (strcmp(argv[i], "--json") == 0) {
+            given->json = true;
+        } else if (strcmp(argv[i], "--list") == 0) {
+            given->list = true;
+        } else {
+            given->words[given->word_count++] = argv[i];
+        }
+    }
+    return STATUS_RIGHT;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
+            return fputs(help, stdout) < 0;
+        if (strcmp(argv[i], "--version") == 0)
+            return printf("pumice %s\n", pumice_version()) < 0;
+    }
+    options given = {0};
+    const int status = read_options(argc, argv, &given);
+    if (status != STATUS_RIGHT)
+        return status;
+    if (given.word_count == 0) {
+        fputs(help, stderr);
+        return STATUS_BAD_INPUT;
+    }
+    const char *name = *given.words++;
+    given.word_count--;
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return commands[i].run(&given);
+    return complain(STATUS_BAD_INPUT, "there is no command \"%s\"; see pumice --help", name);
+}
+
+int main(int argc, char **argv)
+{
+    const int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return complain(STATUS_FAILED, "cannot write to standard output");
+    return status;
+}
