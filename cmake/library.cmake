@@ -5,8 +5,10 @@ find_package(Threads REQUIRED)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(instruction_sets generic avx2 avx512)
-else()
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(instruction_sets generic neon)
+else()
+  message(FATAL_ERROR "Pumice runs on x86-64 and AArch64, not on ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 set(avx2_flags -mavx2 -mfma -mf16c -mbmi2)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
@@ -36,7 +38,9 @@ endforeach()
 
 add_library(pumice SHARED ${pumice_objects})
 target_include_directories(pumice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(pumice PRIVATE Threads::Threads m)
+target_link_libraries(pumice PRIVATE Threads::Threads PUBLIC m) # kernels call <math.h> from the user's code
+# Never unloaded: its threads and its fork handler may outlive a dlclose.
+target_link_options(pumice PRIVATE LINKER:-z,nodelete)
 set_target_properties(pumice PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # For tests, which also reach internal symbols.

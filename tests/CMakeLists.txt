@@ -10,6 +10,8 @@ target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_compile_options(test_support PUBLIC -ffp-contract=off -fno-strict-aliasing)
 target_link_libraries(test_support PUBLIC pumice_internal PkgConfig::cmocka)
+target_link_options(test_support INTERFACE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign)
 
 add_custom_target(quick_tests)
 add_custom_target(slow_tests)
@@ -44,3 +46,8 @@ file(GLOB sources CONFIGURE_DEPENDS c/test_*.c c/slow_*.c)
 foreach(source ${sources})
   add_test_program(${source} ${tested_sets})
 endforeach()
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT PUMICE_SANITIZE)
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
+  set_tests_properties(install PROPERTIES LABELS "quick;install")
+endif()
