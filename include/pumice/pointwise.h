@@ -9,7 +9,8 @@
  *   Choices     where(c, p, q)             p where c is not zero, and q elsewhere
  *               min(p, q), max(p, q)       NaN if either is NaN
  *               clamp(v, low, high)        min(max(v, low), high)
- *   Maths       abs, sqrt, rsqrt, exp, expm1, log, log1p, tanh, erf and pow(p, q), with C's special values
+ *   Maths       abs, sqrt, rsqrt, exp, expm1, log, log1p, tanh, erf and pow(p, q), with C's special values,
+ *               except that pow(p, 0.5) and pow(p, -0.5) are sqrt(p) and rsqrt(p), as in PyTorch
  *   Activations relu, relu6, sigmoid, silu, gelu, gelu_tanh, mish, softplus, hardsigmoid, hardswish,
  *               leaky_relu(v, slope) and elu(v, alpha), as PyTorch defines them. At an infinity each gives
  *               its limit.

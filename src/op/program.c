@@ -205,10 +205,15 @@ int program_apply(program *code, step_code operation, int first, int second, int
     }
     if (folds)
         return program_constant(code, step_evaluate(operation, constants[0], constants[1], constants[2]));
-    if (operation == STEP_POW && (constants[1] == 2 || constants[1] == 3)) {
+    const double exponent = operation == STEP_POW ? constants[1] : 0; /* zero unless it is a constant */
+    if (exponent == 2 || exponent == 3) {
         const int square = program_apply(code, STEP_MULTIPLY, first, first, 0);
-        return constants[1] == 2 ? square : program_apply(code, STEP_MULTIPLY, square, first, 0);
+        return exponent == 2 ? square : program_apply(code, STEP_MULTIPLY, square, first, 0);
     }
+    if (fabs(exponent) == 0.5)
+        return program_apply(code, exponent > 0 ? STEP_SQRT : STEP_RSQRT, first, 0, 0);
+    if (exponent == -1)
+        return program_apply(code, STEP_DIVIDE, program_constant(code, 1), first, 0);
     return append(code, step);
 }
 

@@ -70,6 +70,7 @@ static void keeps_canonical_forms(void **state)
         {"clamp(x*a+b, -1, 1/4)", "min(max(x * a + b, -1), 0.25)"},
         {"a-(b-c)/(a*b)", "a - (b - c) / (a * b)"},
         {"(a>b)==c", "(b < a) == c"},
+        {"pow(a, 0.5) + pow(b, -0.5) * pow(c, -1)", "sqrt(a) + rsqrt(b) * (1 / c)"},
         {"((x))", "x"},
     };
     program code;

@@ -122,6 +122,17 @@ static pumice_status join(pumice_stream *stream, int64_t count, const pumice_ten
     return status;
 }
 
+/* Whether groups of parts can go straight to their slices of y. If not, `join` says what is wrong with it. */
+static bool takes_slices(int count, const pumice_tensor *parts, const pumice_tensor *whole,
+                         const pumice_tensor *y)
+{
+    bool fit = y != NULL && y->data != NULL && tensor_check("concat", "the output", y) == PUMICE_OK &&
+               tensor_same_shape(y, whole) && !tensor_may_repeat(y);
+    for (int i = 0; fit && i < count; i++)
+        fit = parts[i].id != 0 || !tensor_may_overlap(&parts[i], y);
+    return fit;
+}
+
 pumice_status pumice_concat(pumice_stream *stream, int32_t count, const pumice_tensor *parts, int32_t axis,
                             pumice_tensor *y)
 {
@@ -136,5 +147,15 @@ pumice_status pumice_concat(pumice_stream *stream, int32_t count, const pumice_t
     TRY(axis_check("concat", parts[0].rank, &axis));
     pumice_tensor whole;
     TRY(joined_form(count, parts, axis, &whole));
-    return join(stream, count, parts, axis, y);
+    if (count <= NODE_MAX_INPUTS || !takes_slices(count, parts, &whole, y))
+        return join(stream, count, parts, axis, y);
+    for (int64_t first = 0, start = 0; first < count; first += NODE_MAX_INPUTS) {
+        const int size = (int)min64(count - first, NODE_MAX_INPUTS);
+        pumice_tensor slice;
+        TRY(joined_form(size, parts + first, axis, &whole));
+        TRY(pumice_tensor_slice(y, axis, start, whole.shape[axis], 1, &slice));
+        TRY(join(stream, size, parts + first, axis, &slice));
+        start += whole.shape[axis];
+    }
+    return PUMICE_OK;
 }

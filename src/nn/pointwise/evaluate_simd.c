@@ -1,17 +1,15 @@
 /* Running a program in f32: each step sweeps a tile that fits in L1.
  *
- * A value that repeats along rows or columns is held once, so broadcast work is done once. */
+ * Sweeps read and write contiguous rows of any type in place. A value that repeats along rows or columns is
+ * held once, so broadcast work is done once. */
 #include "nn/pointwise/blocks.h"
 #include "nn/pointwise/formulas.h"
 
 /* In floats. The smallest tile still holds one whole transposition. */
 enum { TILE = 1024, SMALL_TILE = 256, SCRATCH = PROGRAM_MAX_STEPS * SMALL_TILE };
 
-/* A step's value over a tile. With a column stride of zero, each row is one vector of equal lanes. */
-typedef struct values {
-    float *data;
-    int64_t row_stride, column_stride;
-} values;
+/* Vectors that share one test of their type. */
+enum { GROUP = 4 };
 
 ALWAYS_INLINE vf32 truth(vi32 mask)
 {
@@ -88,30 +86,74 @@ ALWAYS_INLINE vf32 formula(step_code operation, vf32 a, vf32 b, vf32 c)
     }
 }
 
-ALWAYS_INLINE void sweep(step_code operation, const values *first, const values *second, const values *third,
-                         const values *output, int64_t rows, int64_t columns)
+/* One row of a block whose column stride is zero or one. */
+typedef struct line {
+    void *data;
+    pumice_dtype dtype; /* none if the row is `repeated` throughout */
+    vf32 repeated;
+} line;
+
+ALWAYS_INLINE line line_of(const block *b, int64_t row)
 {
-    const int arity = step_arity(operation);
-    const values a = *first;
-    const values b = arity > 1 ? *second : a;
-    const values c = arity > 2 ? *third : a;
-    const values out = *output;
+    void *data = block_from(b, row, 0).data;
+    if (b->column_stride != 0)
+        return (line){data, b->dtype, vsplat(0)};
+    return (line){data, PUMICE_NO_DTYPE, vsplat(*(const float *)data)};
+}
+
+ALWAYS_INLINE void read_as(pumice_dtype dtype, line from, int64_t column, int vectors, int64_t n, vf32 *v)
+{
+    UNROLLED
+    for (int i = 0; i < vectors; i++)
+        v[i] = dtype == PUMICE_NO_DTYPE
+                   ? from.repeated
+                   : vload_as(element_at(from.data, dtype, column + i * VF32_LANES), dtype, n);
+}
+
+ALWAYS_INLINE void read_line(line from, int64_t column, int vectors, int64_t n, vf32 *v)
+{
+    if (from.dtype == PUMICE_NO_DTYPE)
+        read_as(PUMICE_NO_DTYPE, from, column, vectors, n, v);
+    else
+        WITH_DTYPE(from.dtype, read_as, from, column, vectors, n, v);
+}
+
+ALWAYS_INLINE void write_as(pumice_dtype dtype, void *to, int64_t column, int vectors, int64_t n,
+                            const vf32 *v)
+{
+    UNROLLED
+    for (int i = 0; i < vectors; i++)
+        vstore_as(element_at(to, dtype, column + i * VF32_LANES), dtype, v[i], n);
+}
+
+/* Computes `vectors` vectors of `n` elements each. */
+ALWAYS_INLINE void sweep_group(step_code operation, const line *args, void *to, pumice_dtype dtype,
+                               int64_t column, int vectors, int64_t n)
+{
+    vf32 v[3][GROUP] = {0};
+    UNROLLED
+    for (int arg = 0; arg < step_arity(operation); arg++)
+        read_line(args[arg], column, vectors, n, v[arg]);
+    UNROLLED
+    for (int i = 0; i < vectors; i++)
+        v[0][i] = formula(operation, v[0][i], v[1][i], v[2][i]);
+    WITH_DTYPE(dtype, write_as, to, column, vectors, n, v[0]);
+}
+
+ALWAYS_INLINE void sweep(step_code operation, const block *args, block output, int64_t rows, int64_t columns)
+{
+    const int vectors = operation == STEP_POW ? 1 : operation >= STEP_EXP ? GROUP / 2 : GROUP;
     for (int64_t row = 0; row < rows; row++) {
-        const float *pa = a.data + row * a.row_stride;
-        const float *pb = b.data + row * b.row_stride;
-        const float *pc = c.data + row * c.row_stride;
-        float *target = out.data + row * out.row_stride;
-        int64_t n = columns;
-        for (; n >= VF32_LANES; n -= VF32_LANES) {
-            vstore(target, formula(operation, vload(pa), vload(pb), vload(pc)));
-            target += VF32_LANES;
-            pa += a.column_stride * VF32_LANES;
-            pb += b.column_stride * VF32_LANES;
-            pc += c.column_stride * VF32_LANES;
-        }
-        if (n > 0)
-            vstore_first(target,
-                         formula(operation, vload_first(pa, n), vload_first(pb, n), vload_first(pc, n)), n);
+        line lines[3];
+        UNROLLED
+        for (int arg = 0; arg < step_arity(operation); arg++)
+            lines[arg] = line_of(&args[arg], row);
+        void *to = block_from(&output, row, 0).data;
+        int64_t j = 0;
+        for (; vectors > 1 && columns - j >= vectors * VF32_LANES; j += vectors * VF32_LANES)
+            sweep_group(operation, lines, to, output.dtype, j, vectors, VF32_LANES);
+        for (; j < columns; j += VF32_LANES)
+            sweep_group(operation, lines, to, output.dtype, j, 1, min64(columns - j, VF32_LANES));
     }
 }
 
@@ -125,89 +167,91 @@ ALWAYS_INLINE void sweep(step_code operation, const values *first, const values 
     X(STEP_SIGMOID) X(STEP_SILU) X(STEP_GELU) X(STEP_GELU_TANH) X(STEP_MISH) X(STEP_SOFTPLUS)
 /* clang-format on */
 #define DEFINE_SWEEP(code)                                                                                   \
-    static void sweep_##code(const values *a, const values *b, const values *c, const values *output,        \
-                             int64_t rows, int64_t columns)                                                  \
+    static void sweep_##code(const block *args, const block *output, int64_t rows, int64_t columns)          \
     {                                                                                                        \
-        sweep(code, a, b, c, output, rows, columns);                                                         \
+        sweep(code, args, *output, rows, columns);                                                           \
     }
 #define LIST_SWEEP(code) [code] = sweep_##code,
 EACH_STEP(DEFINE_SWEEP)
-static void (*const sweeps[STEP_CODES])(const values *, const values *, const values *, const values *,
-                                        int64_t, int64_t) = {EACH_STEP(LIST_SWEEP)};
+static void (*const sweeps[STEP_CODES])(const block *, const block *, int64_t,
+                                        int64_t) = {EACH_STEP(LIST_SWEEP)};
 
-static bool is_plain(const block *b)
+/* A value that repeats along rows is f32 with its rows adjacent, so that steps can sweep down it. */
+static bool is_read_in_place(const block *b)
 {
-    return b->dtype == PUMICE_F32 && b->column_stride == 1;
+    return b->column_stride == 1 || (b->column_stride == 0 && b->dtype == PUMICE_F32 && b->row_stride <= 1);
 }
 
-/* Gives each step its strides and its place in `scratch`, and fills in the constants. */
+/* Gives each step's value its strides and its place in `scratch`, and fills in the constants. */
 static void place(const program *code, const block *blocks, int64_t rows, int64_t columns, float *scratch,
-                  values *all)
+                  block *values)
 {
     for (int i = 0; i < code->count; i++) {
         const program_step *step = &code->steps[i];
-        const bool last = i == code->count - 1;
         bool by_row = false;
         bool by_column = false;
         if (step->code < STEP_CONSTANT) {
-            const block *source = &blocks[block_read_by(step)];
-            if (is_plain(source)) {
-                all[i] = (values){NULL, source->row_stride, 1};
+            values[i] = blocks[block_read_by(step)];
+            if (is_read_in_place(&values[i]))
                 continue;
-            }
-            by_row = source->row_stride != 0;
-            by_column = source->column_stride != 0;
+            by_row = values[i].row_stride != 0;
+            by_column = values[i].column_stride != 0;
         } else if (step->code == STEP_CONSTANT) {
-            vstore(scratch, vsplat((float)step->constant));
+            *scratch = (float)step->constant;
         }
         for (int arg = 0; arg < step_arity(step->code); arg++) {
-            by_row |= last || all[step->args[arg]].row_stride != 0;
-            by_column |= last || all[step->args[arg]].column_stride != 0;
+            by_row |= values[step->args[arg]].row_stride != 0;
+            by_column |= values[step->args[arg]].column_stride != 0;
         }
-        const int64_t pitch = by_column ? columns : VF32_LANES;
-        all[i] = (values){scratch, by_row ? pitch : 0, by_column};
-        scratch += by_row ? rows * pitch : pitch;
+        const int64_t pitch = by_column ? columns : 1;
+        values[i] = (block){scratch, PUMICE_F32, by_row ? pitch : 0, by_column};
+        scratch += round_up(by_row ? rows * pitch : pitch, VF32_LANES);
     }
 }
 
+static void run_step(const program_step *step, const block *values, const block *output, int64_t rows,
+                     int64_t columns)
+{
+    block args[3];
+    const bool down = output->column_stride == 0;
+    for (int arg = 0; arg < step_arity(step->code); arg++)
+        args[arg] = down ? block_transposed(&values[step->args[arg]]) : values[step->args[arg]];
+    sweeps[step->code](args, output, down ? 1 : rows, down ? rows : columns);
+}
+
 /* Steps that are the same in every row keep their values from the tile above. */
-static void run_tile(const program *code, const block *blocks, values *all, int64_t row, int64_t column,
+static void run_tile(const program *code, const block *blocks, block *values, int64_t row, int64_t column,
                      int64_t rows, int64_t columns)
 {
     const block output = block_from(&blocks[BLOCK_OUTPUT], row, column);
-    const int last = code->count - 1;
-    const bool direct = is_plain(&output) && step_arity(code->steps[last].code) > 0;
-    if (direct)
-        all[last] = (values){output.data, output.row_stride, 1};
-    for (int i = 0; i <= last; i++) {
+    for (int i = 0; i < code->count; i++) {
         const program_step *step = &code->steps[i];
-        values *v = &all[i];
-        if (step->code == STEP_CONSTANT || (v->row_stride == 0 && row > 0))
+        block *value = &values[i];
+        const int64_t height = value->row_stride != 0 ? rows : 1;
+        if (step->code > STEP_CONSTANT && i == code->count - 1 && output.column_stride == 1) {
+            run_step(step, values, &output, rows, columns);
+            return;
+        }
+        if (step->code == STEP_CONSTANT || (value->row_stride == 0 && row > 0))
             continue;
-        const int64_t height = v->row_stride != 0 ? rows : 1;
-        const int64_t width = v->column_stride != 0 ? columns : VF32_LANES;
         if (step->code > STEP_CONSTANT) {
-            sweeps[step->code](&all[step->args[0]], &all[step->args[1]], &all[step->args[2]], v, height,
-                               width);
+            run_step(step, values, value, height, columns);
             continue;
         }
         const block source = block_from(&blocks[block_read_by(step)], row, column);
-        if (is_plain(&source))
-            v->data = source.data;
+        if (is_read_in_place(&source))
+            value->data = source.data;
         else
-            ISA_SYMBOL(move_block)(&source, &(block){v->data, PUMICE_F32, v->row_stride, 1}, height, width);
+            ISA_SYMBOL(move_block)(&source, value, height, value->column_stride != 0 ? columns : 1);
     }
-    if (!direct) {
-        const block value = {all[last].data, PUMICE_F32, all[last].row_stride, all[last].column_stride};
-        ISA_SYMBOL(move_block)(&value, &output, rows, columns);
-    }
+    ISA_SYMBOL(move_block)(&values[code->count - 1], &output, rows, columns);
 }
 
 void ISA_SYMBOL(evaluate_f32)(const program *code, int count, const block *blocks, int64_t rows,
                               int64_t columns)
 {
     alignas(CACHE_LINE) float scratch[SCRATCH];
-    values all[PROGRAM_MAX_STEPS];
+    block values[PROGRAM_MAX_STEPS];
     bool transposes = false;
     for (int i = 0; i < count; i++)
         transposes |= block_runs_down_columns(&blocks[i]);
@@ -220,9 +264,9 @@ void ISA_SYMBOL(evaluate_f32)(const program *code, int count, const block *block
     if (transposes && height > VF32_LANES)
         height -= height % VF32_LANES;
 
-    place(code, blocks, height, width, scratch, all);
+    place(code, blocks, height, width, scratch, values);
     for (int64_t column = 0; column < columns; column += width)
         for (int64_t row = 0; row < rows; row += height)
-            run_tile(code, blocks, all, row, column, min64(rows - row, height),
+            run_tile(code, blocks, values, row, column, min64(rows - row, height),
                      min64(columns - column, width));
 }

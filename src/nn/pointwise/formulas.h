@@ -6,7 +6,7 @@
 #ifndef SRC_NN_POINTWISE_FORMULAS_H
 #define SRC_NN_POINTWISE_FORMULAS_H
 
-#include "simd/simd.h"
+#include "nn/pointwise/vectors.h"
 
 #include <float.h>
 #include <math.h>
@@ -16,15 +16,6 @@
 #define LN2_LOW 1.4286068e-6F
 #define EXP_UNDERFLOW (-104.0F)
 #define EXP_OVERFLOW 89.0F
-
-/* A vf32's lanes in f64. It spans two registers, so it is never passed to or returned from a function. */
-typedef double vwide __attribute__((vector_size(VF32_LANES * 8), aligned(8)));
-
-ALWAYS_INLINE vi32 lane_numbers(void)
-{
-    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return (vi32)vload(numbers);
-}
 
 /* Coefficients run from the constant term up. */
 ALWAYS_INLINE vf32 polynomial(vf32 x, const float *coefficients, int count)

@@ -1,6 +1,6 @@
 /* Copying a block to another type and layout. */
 #include "nn/pointwise/blocks.h"
-#include "nn/pointwise/formulas.h"
+#include "nn/pointwise/vectors.h"
 
 #include <string.h>
 
@@ -10,6 +10,9 @@
 /* Columns of the destination that a transposition finishes before it moves on, so that the source lines
  * which one tile reads in part are still in L1 for the next. */
 enum { TRANSPOSE_STRIP = 64 };
+
+/* A transposition has more streams than hardware prefetchers follow. */
+enum { PREFETCH_ROWS = 32 };
 
 ALWAYS_INLINE vf32 get(block b, int64_t index, int64_t n)
 {
@@ -58,14 +61,27 @@ ALWAYS_INLINE void transpose_tile(block from, block to, int64_t rows, int64_t co
             put(to, i * to.row_stride, tile[i], columns);
 }
 
+ALWAYS_INLINE void prefetch_tile(block from, block to)
+{
+    UNROLLED
+    for (int k = 0; k < VF32_LANES; k++) {
+        __builtin_prefetch(block_from(&from, 0, k).data);
+        __builtin_prefetch(block_from(&to, k, 0).data, 1);
+    }
+}
+
 ALWAYS_INLINE void transpose(block from, block to, int64_t rows, int64_t columns)
 {
+    const bool prefetches = rows > PREFETCH_ROWS;
     for (int64_t strip = 0; strip < columns; strip += TRANSPOSE_STRIP) {
         const int64_t end = min64(columns, strip + TRANSPOSE_STRIP);
         for (int64_t i = 0; i < rows; i += VF32_LANES) {
             for (int64_t j = strip; j < end; j += VF32_LANES) {
                 const block source = block_from(&from, i, j);
                 const block target = block_from(&to, i, j);
+                if (prefetches)
+                    prefetch_tile(block_from(&source, PREFETCH_ROWS, 0),
+                                  block_from(&target, PREFETCH_ROWS, 0));
                 if (rows - i >= VF32_LANES && end - j >= VF32_LANES)
                     transpose_tile(source, target, VF32_LANES, VF32_LANES);
                 else
@@ -112,6 +128,7 @@ ALWAYS_INLINE int64_t regroup_few(block from, block to, int64_t channels, int64_
 ALWAYS_INLINE void copy_elements(const void *from, int64_t from_stride, void *to, int64_t to_stride,
                                  pumice_dtype dtype, int64_t count)
 {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         memmove(element_at(to, dtype, i * to_stride), element_at(from, dtype, i * from_stride),
                 (size_t)dtype_size(dtype));

@@ -5,12 +5,6 @@
 #include "nn/pointwise/formulas.h"
 #include "nn/reduce/reduce.h"
 
-/* Calls an inlined `function(dtype, ...)` with the type as a constant. */
-#define WITH_DTYPE(dtype, function, ...)                                                                     \
-    ((dtype) == PUMICE_F32    ? function(PUMICE_F32, __VA_ARGS__)                                            \
-     : (dtype) == PUMICE_BF16 ? function(PUMICE_BF16, __VA_ARGS__)                                           \
-                              : function(PUMICE_F16, __VA_ARGS__))
-
 ALWAYS_INLINE vf32 lanes_combine(pumice_reduce_mode mode, vf32 total, vf32 term)
 {
     return mode == PUMICE_REDUCE_MIN       ? min_or_nan(term, total)

@@ -11,12 +11,16 @@
 enum { TASK_ELEMENTS = 1 << 14, ENOUGH_TASKS = 64, FEWEST_PART_TERMS = 256 };
 enum { X, Y };
 
+/* Runs this short are transposed first, since folding a vector's lanes for each would cost more. */
+enum { SHORT_RUN = 16, TRANSPOSED_ELEMENTS = 4096 };
+
 typedef struct job {
     pumice_reduce_mode mode;
     const pumice_tensor *x, *y;
     loop_nest lines, runs;
     loop line, run; /* the innermost of the kept and of the reduced loops */
-    bool along;     /* vectors lie along the run, rather than along the line */
+    bool transposes;
+    bool along; /* vectors lie along the run, rather than along the line */
     int64_t terms, width, groups_per_line, groups, groups_per_task, parts;
     float *partials; /* [group][part][width] */
 } job;
@@ -34,8 +38,10 @@ static void plan(const node *n, reduce_attributes what, job *j)
     j->along = j->run.strides[X] == 1;
 
     const int64_t terms = max64(j->terms, 1);
-    const int64_t widest =
-        j->along ? min64(ceil_div(TASK_ELEMENTS, terms), REDUCE_MAX_OUTPUTS) : REDUCE_MAX_OUTPUTS;
+    j->transposes = j->along && j->runs.depth == 0 && terms <= SHORT_RUN && j->line.extent >= SHORT_RUN;
+    const int64_t fitting =
+        j->transposes ? TRANSPOSED_ELEMENTS / terms / SHORT_RUN * SHORT_RUN : ceil_div(TASK_ELEMENTS, terms);
+    const int64_t widest = j->along ? min64(fitting, REDUCE_MAX_OUTPUTS) : REDUCE_MAX_OUTPUTS;
     j->groups_per_line = ceil_div(j->line.extent, widest);
     j->width = j->along ? widest : round_up(ceil_div(j->line.extent, j->groups_per_line), CACHE_LINE);
     j->width = min64(j->width, j->line.extent);
@@ -99,28 +105,38 @@ static void part_task(void *context, int64_t task, int worker)
     reducer(j->along)(&piece, j->partials + (group * j->parts + part) * j->width);
 }
 
+/* Redirects a piece to a matrix with one term in each row. */
+static void read_matrix(reduce_piece *piece, const float *matrix, int64_t rows, int64_t row_stride)
+{
+    static const loop_nest once = {.tensor_count = 1};
+    piece->x = matrix;
+    piece->dtype = PUMICE_F32;
+    piece->output_stride = 1;
+    piece->runs = &once;
+    piece->run_length = piece->end = rows;
+    piece->run_stride = row_stride;
+}
+
 static void output_task(void *context, int64_t task, int worker)
 {
     (void)worker;
-    static const loop_nest once = {.tensor_count = 1};
     const job *j = context;
     const int64_t end = min64(j->groups, (task + 1) * j->groups_per_task);
     for (int64_t group = task * j->groups_per_task; group < end; group++) {
-        float results[REDUCE_MAX_OUTPUTS];
+        alignas(CACHE_LINE) float transposed[TRANSPOSED_ELEMENTS];
+        alignas(CACHE_LINE) float results[REDUCE_MAX_OUTPUTS];
         block y;
         reduce_piece piece = locate(j, group, &y);
-        if (j->parts > 1)
-            piece = (reduce_piece){.mode = j->mode,
-                                   .x = j->partials + group * j->parts * j->width,
-                                   .dtype = PUMICE_F32,
-                                   .outputs = piece.outputs,
-                                   .output_stride = 1,
-                                   .runs = &once,
-                                   .run_length = j->parts,
-                                   .run_stride = j->width,
-                                   .end = j->parts,
-                                   .scale = 1};
-        reducer(j->along && j->parts == 1)(&piece, results);
+        if (j->parts > 1) {
+            read_matrix(&piece, j->partials + group * j->parts * j->width, j->parts, j->width);
+            piece.scale = 1;
+        } else if (j->transposes) {
+            program_run_block(&program_copy, &(block){(void *)piece.x, piece.dtype, 1, piece.output_stride},
+                              0, NULL, &(block){transposed, PUMICE_F32, j->width, 1}, j->terms,
+                              piece.outputs);
+            read_matrix(&piece, transposed, j->terms, j->width);
+        }
+        reducer(j->along && !j->transposes && j->parts == 1)(&piece, results);
         program_run_block(&program_copy, &(block){results, PUMICE_F32, 0, 1}, 0, NULL, &y, 1, piece.outputs);
     }
 }

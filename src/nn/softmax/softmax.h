@@ -15,11 +15,12 @@ typedef struct softmax_attributes {
 
 extern const solver softmax_vector_solver, softmax_portable_solver;
 
-enum { SOFTMAX_MAX_COLUMNS = 256 };
+enum { SOFTMAX_MAX_COLUMNS = 512 };
 
 /* No block is f64. */
 
-/* Normalises each row. `scratch` holds one, unless y is f32 with a column stride of one. */
+/* Normalises each row. `scratch` holds them, each rounded up to whole cache lines. It is NULL if y is f32
+ * with a column stride of one. */
 typedef void row_normaliser(const block *x, const block *y, int64_t rows, int64_t columns, bool logarithm,
                             float *scratch);
 ISA_DECLARE(row_normaliser, softmax_rows);

@@ -16,9 +16,9 @@ ALWAYS_INLINE vf32 exponentiate(pumice_dtype dtype, const void *x, int64_t i, in
     return e;
 }
 
-ALWAYS_INLINE double sum_row(pumice_dtype dtype, const void *x, int64_t count, bool logarithm, float *kept)
+ALWAYS_INLINE double sum_row(pumice_dtype dtype, const void *x, int64_t count, float top, bool logarithm,
+                             float *kept)
 {
-    const float top = (float)reduce_run(dtype, PUMICE_REDUCE_MAX, x, count);
     double total = 0;
     for (int64_t start = 0; start < count; start += SUM_BLOCK) {
         const int64_t end = min64(count, start + SUM_BLOCK);
@@ -44,70 +44,93 @@ ALWAYS_INLINE void finish_row(pumice_dtype dtype, const float *kept, int64_t cou
                   count - i);
 }
 
+/* Each pass covers all the rows, so that short ones overlap in the processor and share a division. */
+static void normalise_rows(const block *x, const block *kept, const block *y, int64_t rows, int64_t columns,
+                           bool logarithm)
+{
+    float tops[VF32_LANES];
+    float sums[VF32_LANES] = {0};
+    for (int64_t row = 0; row < rows; row++)
+        tops[row] =
+            (float)WITH_DTYPE(x->dtype, reduce_run, PUMICE_REDUCE_MAX, block_from(x, row, 0).data, columns);
+    for (int64_t row = 0; row < rows; row++)
+        sums[row] = (float)WITH_DTYPE(x->dtype, sum_row, block_from(x, row, 0).data, columns, tops[row],
+                                      logarithm, block_from(kept, row, 0).data);
+    vstore(sums, logarithm ? -formula_log(vload(sums)) : 1 / vload(sums));
+    for (int64_t row = 0; row < rows; row++)
+        WITH_DTYPE(y->dtype, finish_row, block_from(kept, row, 0).data, columns,
+                   vsplat(logarithm ? 1 : sums[row]), vsplat(logarithm ? sums[row] : 0),
+                   block_from(y, row, 0).data);
+}
+
 void ISA_SYMBOL(softmax_rows)(const block *x, const block *y, int64_t rows, int64_t columns, bool logarithm,
                               float *scratch)
 {
-    for (int64_t row = 0; row < rows; row++) {
+    for (int64_t row = 0; row < rows; row += VF32_LANES) {
+        const int64_t count = min64(rows - row, VF32_LANES);
         const block source = block_from(x, row, 0);
         const block target = block_from(y, row, 0);
-        const block kept = {scratch != NULL ? scratch : target.data, PUMICE_F32, 0, 1};
-        const block *in = source.column_stride == 1 ? &source : &kept;
-        const block *out = target.column_stride == 1 ? &target : &kept;
-        if (in != &source)
-            ISA_SYMBOL(move_block)(&source, in, 1, columns);
-        const vf32 sum =
-            vsplat((float)WITH_DTYPE(in->dtype, sum_row, in->data, columns, logarithm, kept.data));
-        WITH_DTYPE(out->dtype, finish_row, kept.data, columns, logarithm ? vsplat(1) : 1 / sum,
-                   logarithm ? -formula_log(sum) : vsplat(0), out->data);
-        if (out != &target)
-            ISA_SYMBOL(move_block)(out, &target, 1, columns);
+        const block kept =
+            scratch != NULL ? (block){scratch, PUMICE_F32, round_up(columns, VF32_LANES), 1} : target;
+        if (source.column_stride != 1)
+            ISA_SYMBOL(move_block)(&source, &kept, count, columns);
+        normalise_rows(source.column_stride == 1 ? &source : &kept, &kept,
+                       target.column_stride == 1 ? &target : &kept, count, columns, logarithm);
+        if (target.column_stride != 1)
+            ISA_SYMBOL(move_block)(&kept, &target, count, columns);
     }
 }
 
-ALWAYS_INLINE vf32 load_column(const block *x, int64_t row, int64_t v, int64_t columns)
+/* What each column has gathered so far. */
+typedef struct column_state {
+    vf32 top, sum, lost;
+} column_state;
+
+typedef enum pass { FIND_TOP, SUM, FINISH } pass;
+
+ALWAYS_INLINE void visit(pass which, const block *x, const block *y, int64_t column, int64_t n,
+                         bool logarithm, column_state *s)
 {
-    return vload_as(block_from(x, row, v * VF32_LANES).data, x->dtype,
-                    min64(columns - v * VF32_LANES, VF32_LANES));
+    const vf32 value = vload_as(element_at(x->data, x->dtype, column), x->dtype, n);
+    if (which == FIND_TOP) {
+        s->top = vmax(value, s->top); /* a NaN is passed over here, and spoils the sum instead */
+    } else if (which == SUM) {        /* Kahan's */
+        const vf32 term = exp_bounded(value - s->top) + s->lost;
+        const vf32 sum = s->sum + term;
+        s->lost = term - (sum - s->sum);
+        s->sum = sum;
+    } else {
+        vstore_as(element_at(y->data, y->dtype, column), y->dtype,
+                  logarithm ? value - s->top - s->sum : exp_bounded(value - s->top) * s->sum, n);
+    }
 }
 
-ALWAYS_INLINE void normalise_columns(pumice_dtype dtype, block x, const block *y, int64_t rows,
-                                     int64_t columns, bool logarithm)
+ALWAYS_INLINE void visit_all(pumice_dtype dtype, pass which, block x, block y, int64_t rows, int64_t columns,
+                             bool logarithm, column_state *states)
 {
-    enum { MAX_VECTORS = SOFTMAX_MAX_COLUMNS / VF32_LANES };
-    const int64_t vectors = ceil_div(columns, VF32_LANES);
-    vf32 tops[MAX_VECTORS];
-    vf32 sums[MAX_VECTORS];
-    vf32 lost[MAX_VECTORS];
     x.dtype = dtype;
-    for (int64_t v = 0; v < vectors; v++) {
-        tops[v] = vsplat(-INFINITY);
-        sums[v] = lost[v] = vsplat(0);
-    }
-    for (int64_t row = 0; row < rows; row++) /* a NaN is passed over here, and spoils the sum instead */
-        for (int64_t v = 0; v < vectors; v++)
-            tops[v] = vmax(load_column(&x, row, v, columns), tops[v]);
     for (int64_t row = 0; row < rows; row++) {
-        for (int64_t v = 0; v < vectors; v++) { /* Kahan's sum */
-            const vf32 term = exp_bounded(load_column(&x, row, v, columns) - tops[v]) + lost[v];
-            const vf32 sum = sums[v] + term;
-            lost[v] = term - (sum - sums[v]);
-            sums[v] = sum;
-        }
-    }
-    for (int64_t v = 0; v < vectors; v++)
-        sums[v] = logarithm ? formula_log(sums[v]) : 1 / sums[v];
-    for (int64_t row = 0; row < rows; row++) {
-        for (int64_t v = 0; v < vectors; v++) {
-            const vf32 shifted = load_column(&x, row, v, columns) - tops[v];
-            vstore_as(block_from(y, row, v * VF32_LANES).data, y->dtype,
-                      logarithm ? shifted - sums[v] : exp_bounded(shifted) * sums[v],
-                      min64(columns - v * VF32_LANES, VF32_LANES));
-        }
+        const block source = block_from(&x, row, 0);
+        const block target = block_from(&y, row, 0);
+        column_state *s = states;
+        int64_t j = 0;
+        for (; columns - j >= VF32_LANES; j += VF32_LANES)
+            visit(which, &source, &target, j, VF32_LANES, logarithm, s++);
+        if (j < columns)
+            visit(which, &source, &target, j, columns - j, logarithm, s);
     }
 }
 
 void ISA_SYMBOL(softmax_columns)(const block *x, const block *y, int64_t rows, int64_t columns,
                                  bool logarithm)
 {
-    WITH_DTYPE(x->dtype, normalise_columns, *x, y, rows, columns, logarithm);
+    column_state states[SOFTMAX_MAX_COLUMNS / VF32_LANES];
+    const int64_t vectors = ceil_div(columns, VF32_LANES);
+    for (int64_t v = 0; v < vectors; v++)
+        states[v] = (column_state){.top = vsplat(-INFINITY)};
+    WITH_DTYPE(x->dtype, visit_all, FIND_TOP, *x, *y, rows, columns, logarithm, states);
+    WITH_DTYPE(x->dtype, visit_all, SUM, *x, *y, rows, columns, logarithm, states);
+    for (int64_t v = 0; v < vectors; v++)
+        states[v].sum = logarithm ? formula_log(states[v].sum) : 1 / states[v].sum;
+    WITH_DTYPE(x->dtype, visit_all, FINISH, *x, *y, rows, columns, logarithm, states);
 }

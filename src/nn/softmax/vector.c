@@ -5,7 +5,7 @@
 #include "op/tensor.h"
 #include "runtime/cpu/parallel.h"
 
-enum { TASK_ELEMENTS = 1 << 12, SHORTEST_COLUMN_BLOCK = 64 };
+enum { TASK_ELEMENTS = 1 << 11, SHORTEST_COLUMN_BLOCK = 64 };
 enum { X, Y };
 
 typedef struct job {
@@ -18,7 +18,7 @@ typedef struct job {
     char *scratch;
 } job;
 
-static void plan(const node *n, job *j)
+static void plan(const node *n, int workers, job *j)
 {
     const int axis = NODE_ATTRIBUTES(const softmax_attributes, n)->axis;
     const pumice_tensor *tensors[] = {n->inputs, &n->output};
@@ -27,12 +27,13 @@ static void plan(const node *n, job *j)
     loops_make(2, tensors, ~(1U << axis), &j->lines);
     j->line = loops_take_innermost(&j->lines);
     j->by_rows = j->line.strides[X] != 1 || j->line.strides[Y] != 1;
-    j->width = ceil_div(TASK_ELEMENTS, j->axis.extent);
-    if (!j->by_rows)
-        j->width = min64(round_up(4 * j->width, SHORTEST_COLUMN_BLOCK), SOFTMAX_MAX_COLUMNS);
+    const int64_t even_share = ceil_div(j->line.extent, ceil_div(workers, loops_count(&j->lines)));
+    j->width = j->by_rows ? ceil_div(TASK_ELEMENTS, j->axis.extent)
+                          : min64(round_up(even_share, SHORTEST_COLUMN_BLOCK), SOFTMAX_MAX_COLUMNS);
     j->blocks_per_line = ceil_div(j->line.extent, j->width);
     const bool needs_scratch = j->by_rows && (n->output.dtype != PUMICE_F32 || j->axis.strides[Y] != 1);
-    j->scratch_bytes = needs_scratch ? whole_lines((size_t)j->axis.extent * sizeof(float)) : 0;
+    j->scratch_bytes =
+        needs_scratch ? (size_t)j->width * whole_lines((size_t)j->axis.extent * sizeof(float)) : 0;
 }
 
 static int64_t task_count(const job *j)
@@ -44,10 +45,11 @@ static const char *prepare(const node *n, solution *s)
 {
     if (n->inputs[0].dtype == PUMICE_F64 || n->output.dtype == PUMICE_F64)
         return "it works in f32";
-    job j;
-    plan(n, &j);
     s->seconds = (double)tensor_count(&n->output) * 2.5e-10;
-    s->workers = (int)min64(cpu_workers_for(s->workers, s->seconds), task_count(&j));
+    s->workers = cpu_workers_for(s->workers, s->seconds);
+    job j;
+    plan(n, s->workers, &j);
+    s->workers = (int)min64(s->workers, task_count(&j));
     s->workspace_bytes = (size_t)s->workers * j.scratch_bytes;
     return NULL;
 }
@@ -79,7 +81,7 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
 {
     (void)packed;
     job j;
-    plan(n, &j);
+    plan(n, s->workers, &j);
     j.scratch = workspace;
     cpu_parallel(stream, s->workers, task_count(&j), run_task, &j);
     return PUMICE_OK;
