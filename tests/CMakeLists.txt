@@ -7,7 +7,7 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support OBJECT ${support_sources} isa/require_isa.c)
 target_include_directories(test_support PUBLIC .)
-target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
+target_compile_definitions(test_support PUBLIC _GNU_SOURCE $<$<BOOL:${CMAKE_CROSSCOMPILING}>:UNDER_EMULATOR>)
 target_compile_options(test_support PUBLIC -ffp-contract=off -fno-strict-aliasing)
 target_link_libraries(test_support PUBLIC pumice_internal PkgConfig::cmocka)
 target_link_options(test_support INTERFACE

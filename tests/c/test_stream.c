@@ -262,6 +262,8 @@ static void carry_on_in_child(void *stream)
 static void a_child_is_told_of_work_that_the_fork_cut_off(void **unused)
 {
     (void)unused;
+    if (!CHILDREN_CAN_START_THREADS)
+        skip();
     pumice_stream *stream = new_stream(true);
     usleep(50000); /* a sanitizer's own locks must not be held by starting threads at the fork */
     assert_true(succeeds_in_child(carry_on_in_child, stream));

@@ -309,6 +309,8 @@ static void *hold_unending(void *stream)
 static void a_child_can_use_a_stream_that_was_busy_at_the_fork(void **unused)
 {
     (void)unused;
+    if (!CHILDREN_CAN_START_THREADS)
+        skip();
     pumice_stream *stream = stream_with((pumice_stream_options){.threads = 3});
     pthread_t thread;
     pthread_create(&thread, NULL, hold_unending, stream);

@@ -14,7 +14,8 @@
 /* Exact arithmetic, whatever the command line says. GCC takes it as an attribute and Clang as a pragma. */
 #if !defined(__clang__)
 #define PUMICE_EXACT_ATTRIBUTE \
-    __attribute__((optimize("O3", "no-fast-math", "no-math-errno", "no-trapping-math", "fp-contract=off")))
+    __attribute__((optimize("O3", "no-fast-math", "no-math-errno", "no-trapping-math", "fp-contract=off", \
+                            "no-loop-unroll-and-jam"))) /* it would move a reduction's lanes out of registers */
 #define PUMICE_EXACT_PRAGMA
 #elif defined(__FAST_MATH__) && defined(__x86_64__)
 /* Here the code generator fuses all that it may; only strict exceptions stop it. */
