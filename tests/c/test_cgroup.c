@@ -13,8 +13,8 @@
 
 static int make_root(void **root)
 {
-    *root = mkdtemp(strdup(P_tmpdir "/pumice-cgroup-XXXXXX"));
-    return *root == NULL;
+    *root = strdup(P_tmpdir "/pumice-cgroup-XXXXXX");
+    return !*root || !mkdtemp(*root);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

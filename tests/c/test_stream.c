@@ -128,7 +128,7 @@ static void queued_work_keeps_its_order_and_payloads(void **unused)
     (void)unused;
     pumice_stream *stream = new_stream(true);
     static _Alignas(64) message m;
-    int64_t next = 0;
+    static int64_t next;
     int64_t allocations = 0;
     rng r = {1};
     for (m.next = &next; m.number < 3000; m.number++) {
