@@ -5,33 +5,36 @@
 
 #include <stdint.h>
 
-static inline uint32_t pumice_f32_bits(float value)
+/* GCC inlines nothing else into a kernel that is compiled for another instruction set. */
+#define PUMICE_HALF_INLINE static inline __attribute__((always_inline))
+
+PUMICE_HALF_INLINE uint32_t pumice_f32_bits(float number)
 {
     uint32_t bits;
-    __builtin_memcpy(&bits, &value, sizeof bits);
+    __builtin_memcpy(&bits, &number, sizeof bits);
     return bits;
 }
 
-static inline float pumice_f32_from_bits(uint32_t bits)
+PUMICE_HALF_INLINE float pumice_f32_from_bits(uint32_t bits)
 {
-    float value;
-    __builtin_memcpy(&value, &bits, sizeof value);
-    return value;
+    float number;
+    __builtin_memcpy(&number, &bits, sizeof number);
+    return number;
 }
 
-static inline float pumice_bf16_to_f32(uint16_t bits)
+PUMICE_HALF_INLINE float pumice_bf16_to_f32(uint16_t bits)
 {
     return pumice_f32_from_bits((uint32_t)bits << 16);
 }
 
-static inline uint16_t pumice_f32_to_bf16(float value)
+PUMICE_HALF_INLINE uint16_t pumice_f32_to_bf16(float number)
 {
-    const uint32_t bits = pumice_f32_bits(value);
+    const uint32_t bits = pumice_f32_bits(number);
     const uint32_t rounded = bits + 0x7fffU + ((bits >> 16) & 1U);
     return (uint16_t)(((bits & 0x7fffffffU) > 0x7f800000U ? bits | 0x400000U : rounded) >> 16);
 }
 
-static inline float pumice_f16_to_f32(uint16_t bits)
+PUMICE_HALF_INLINE float pumice_f16_to_f32(uint16_t bits)
 {
     const uint32_t magnitude = bits & 0x7fffU;
     const uint32_t subnormal = pumice_f32_bits((float)(int32_t)magnitude * 0x1p-24F);
@@ -41,9 +44,9 @@ static inline float pumice_f16_to_f32(uint16_t bits)
                                 (normal & ~is_subnormal));
 }
 
-static inline uint16_t pumice_f32_to_f16(float value)
+PUMICE_HALF_INLINE uint16_t pumice_f32_to_f16(float number)
 {
-    const uint32_t bits = pumice_f32_bits(value);
+    const uint32_t bits = pumice_f32_bits(number);
     const uint32_t magnitude = bits & 0x7fffffffU;
     /* The last place of 0.5 is that of a subnormal f16, so the addition does the rounding. */
     const uint32_t subnormal = pumice_f32_bits(pumice_f32_from_bits(magnitude) + 0.5F) - 0x3f000000U;

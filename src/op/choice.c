@@ -18,13 +18,15 @@ static const char *prepare(const solver *row, const node *n, int workers, bool e
     return row->prepare(n, s);
 }
 
-static pumice_status cheapest(const node *n, int workers, bool exact_only, solution *best)
+static pumice_status cheapest(const node *n, int workers, bool exact_only, bool must_pack, solution *best)
 {
     const char *reason = "it has no solver";
     bool found = false;
     for (const solver *const *row = n->op->solvers; *row != NULL; row++) {
         solution other;
         const char *declined = prepare(*row, n, workers, exact_only, found ? &other : best);
+        if (declined == NULL && must_pack && (found ? &other : best)->packed_bytes == 0)
+            declined = "it needs the constant that the plan replaces";
         if (declined != NULL)
             reason = declined;
         else if (found && other.seconds < best->seconds)
@@ -55,7 +57,7 @@ pumice_status choice_make(pumice_stream *stream, const node *n, bool in_place, c
     const stream_settings *settings = stream_settings_of(stream);
     const solver *forced = find_solver(n->op, settings->forced_solver);
     if (forced == NULL) {
-        TRY(cheapest(n, settings->threads, in_place, &c->solutions[0]));
+        TRY(cheapest(n, settings->threads, in_place, false, &c->solutions[0]));
     } else {
         const char *declined = prepare(forced, n, settings->threads, in_place, &c->solutions[0]);
         if (declined != NULL)
@@ -64,7 +66,7 @@ pumice_status choice_make(pumice_stream *stream, const node *n, bool in_place, c
     }
     c->count = c->solutions[0].solver->may_give_way ? 2 : 1;
     if (c->count == 2)
-        TRY(cheapest(n, settings->threads, true, &c->solutions[1]));
+        TRY(cheapest(n, settings->threads, true, n->inputs[1].constant, &c->solutions[1]));
 
     for (int i = 0; i < c->count; i++) {
         const solution *s = &c->solutions[i];

@@ -84,6 +84,7 @@ pumice_status pumice_graph_begin(pumice_stream *stream)
         return fail(PUMICE_OUT_OF_MEMORY, "graph_begin: no memory for a graph");
     graph->serial = atomic_fetch_add(&serials, 1) % INT32_MAX + 1;
     stream_settings_of(stream)->recording = graph;
+    stream_settings_of(stream)->discard_recording = pumice_graph_destroy;
     return PUMICE_OK;
 }
 

@@ -23,7 +23,7 @@ typedef struct solution {
 struct solver {
     const char *name;
     int variant;       /* tells apart solvers that share their functions */
-    bool may_give_way; /* another then starts afresh, so this one is not chosen for work done in place */
+    bool may_give_way; /* another then starts afresh, so this one never works in place, and packs constants */
 
     /* Returns why it declines, or NULL after filling in the solution, whose sizes start at zero. It must
      * not look at addresses. Input 1 is marked constant only in a plan, where packing it is free. */

@@ -7,6 +7,7 @@
  *   vsplat(float), vsplat64(double)
  *   vfma(a, b, c), vfma64(a, b, c)      a * b + c; rounded once, except in plain C
  *   vmin(a, b), vmax(a, b)                b if either is NaN
+ *   vmax_u32(a, b)
  *   vsqrt(a), vround(a)                   vround is to the nearest integer, ties to even
  *   vload_first(p, n), vstore_first(p, v, n)     0 < n <= VF32_LANES; other lanes are zero, or untouched
  *   vload_u16(p), vload_u16_first(p, n)          VF32_LANES 16-bit values, as a vu16

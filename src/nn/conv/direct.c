@@ -1,0 +1,222 @@
+/* Direct convolution as a blocked product: rows are output pixels, and columns are filters. Each tap of a
+ * window is a run of channels that the engine reads where it lies. */
+#include "nn/conv/conv.h"
+#include "nn/matmul/product.h"
+#include "op/tensor.h"
+
+#include <string.h>
+
+/* With so few channels that a row of the window holds at most this many values, that row is one run. */
+enum { LONGEST_MERGED_RUN = 64 };
+
+typedef struct direct {
+    conv_problem c;
+    product p;
+    int64_t merged; /* taps in a run */
+    bool pointwise; /* the window is one tap, and its pixels are `pixel_stride` apart */
+    int64_t pixel_stride;
+    bool plain_weights; /* a filter's depth is already in the product's order */
+} direct;
+_Static_assert(sizeof(direct) <= sizeof(((solution *)0)->state), "the state must fit in a solution");
+
+/* An output pixel's window. */
+typedef struct window {
+    int64_t start[PUMICE_MAX_SPATIAL]; /* in the input, negative in the padding */
+    const char *corner;                /* where that would be */
+    bool inside;
+} window;
+
+static bool is_within(int64_t position, int64_t extent)
+{
+    return (uint64_t)position < (uint64_t)extent;
+}
+
+/* Finds the windows of `count` pixels from `pixel`, and whether all lie inside the input. */
+static bool find_windows(const conv_problem *c, const char *x, int64_t size, int64_t pixel, int count,
+                         window *windows)
+{
+    int64_t at[PUMICE_MAX_SPATIAL] = {0};
+    for (int i = WIDTH; i >= DEPTH && pixel > 0; i--) {
+        at[i] = c->axes[i].output > 1 ? pixel % c->axes[i].output : 0;
+        pixel = c->axes[i].output > 1 ? pixel / c->axes[i].output : pixel;
+    }
+    bool all_inside = true;
+    for (window *w = windows; w < windows + count; w++) {
+        uint64_t offset = (uint64_t)(pixel * c->image_stride); /* wraps harmlessly far out in the padding */
+        w->inside = true;
+        for (int i = 0; i < PUMICE_MAX_SPATIAL; i++) {
+            const conv_axis *a = &c->axes[i];
+            w->start[i] = at[i] * a->stride - a->pad;
+            w->inside &= w->start[i] >= 0 && w->start[i] + (a->window - 1) * a->dilation < a->input;
+            offset += (uint64_t)w->start[i] * (uint64_t)a->x_stride;
+        }
+        w->corner = x + (int64_t)(offset * (uint64_t)size);
+        all_inside &= w->inside;
+        int i = WIDTH;
+        for (; i >= DEPTH && ++at[i] == c->axes[i].output; i--)
+            at[i] = 0;
+        pixel += i < DEPTH;
+    }
+    return all_inside;
+}
+
+/* A run of a window that reaches into the padding. `step` is its first tap's distance from the corner. */
+static const char *padded_run(const direct *state, const window *w, const int64_t *step, const char *run,
+                              int64_t size, char *buffer)
+{
+    const conv_axis *axes = state->c.axes;
+    if (!is_within(w->start[DEPTH] + step[DEPTH], axes[DEPTH].input) ||
+        !is_within(w->start[HEIGHT] + step[HEIGHT], axes[HEIGHT].input))
+        return zero_segment;
+    const int64_t first = max64(0, -(w->start[WIDTH] + step[WIDTH]));
+    const int64_t end = min64(state->merged, axes[WIDTH].input - (w->start[WIDTH] + step[WIDTH]));
+    if (first >= end)
+        return zero_segment;
+    if (end - first == state->merged)
+        return run;
+    const int64_t tap_bytes = state->c.channels * size;
+    memset(buffer, 0, (size_t)(state->merged * tap_bytes));
+    memcpy(buffer + first * tap_bytes, run + first * tap_bytes, (size_t)((end - first) * tap_bytes));
+    return buffer;
+}
+
+static void find_rows(const product_operands *o, int64_t group, int64_t row, const depth_block *d, tile *t,
+                      char *buffer)
+{
+    const direct *state = o->context;
+    const conv_axis *axes = state->c.axes;
+    const pumice_tensor *input = &o->n->inputs[0];
+    const int64_t size = dtype_size(input->dtype);
+    const char *x = (input->data != NULL ? input->data : (const char *)zero_segment) +
+                    (group * state->c.channels + d->start) * size;
+    const int rows = t->rows;
+    const char **a = t->a;
+    if (state->pointwise) {
+        for (int r = 0; r < rows; r++)
+            a[r] = x + (row + r) * state->pixel_stride * size;
+        return;
+    }
+    window windows[MAX_TILE_ROWS];
+    const bool all_inside = find_windows(&state->c, x, size, row, rows, windows);
+    int64_t step[PUMICE_MAX_SPATIAL] = {0};
+    for (int64_t i = WIDTH, tap = d->first_run * state->merged; tap > 0; tap /= axes[i--].window)
+        step[i] = tap % axes[i].window * axes[i].dilation;
+    for (int64_t run = 0; run < d->runs; run++, a += rows) {
+        const int64_t offset = (step[DEPTH] * axes[DEPTH].x_stride + step[HEIGHT] * axes[HEIGHT].x_stride +
+                                step[WIDTH] * axes[WIDTH].x_stride) *
+                               size;
+        for (int r = 0; r < rows; r++)
+            a[r] = windows[r].corner + offset;
+        for (int r = 0; r < rows && !all_inside; r++)
+            if (!windows[r].inside)
+                a[r] = padded_run(state, &windows[r], step, a[r], size,
+                                  buffer + (run * rows + r) * d->length * size);
+        step[WIDTH] += state->merged * axes[WIDTH].dilation;
+        for (int i = WIDTH; i > DEPTH && step[i] == axes[i].window * axes[i].dilation; i--) {
+            step[i] = 0;
+            step[i - 1] += axes[i - 1].dilation;
+        }
+    }
+}
+
+static block find_columns(const product_operands *o, int64_t group, const depth_block *d, int64_t column,
+                          int64_t columns, char *buffer)
+{
+    const direct *state = o->context;
+    const conv_problem *c = &state->c;
+    const pumice_tensor *w = &o->n->inputs[1];
+    const int64_t filter = group * c->filters + column;
+    if (state->plain_weights)
+        return (block){element_at(w->data, w->dtype, filter * w->strides[0] + d->start), w->dtype, 1,
+                       w->strides[0]};
+
+    const int64_t length = round_up(d->length, state->p.engine->word);
+    const int64_t depth = d->runs * length;
+    if (length > d->length)
+        memset(buffer, 0, (size_t)(columns * depth * dtype_size(w->dtype)));
+    for (int64_t j = 0; j < columns; j++) {
+        if (state->merged == 1 || length == d->length) {
+            const int64_t channels = d->length / state->merged;
+            conv_copy_filter(
+                o->n, c, filter + j, d->first_run * state->merged, d->runs * state->merged, d->start,
+                channels,
+                &(block){element_at(buffer, w->dtype, j * depth), w->dtype, length / state->merged, 1});
+            continue;
+        }
+        for (int64_t run = 0; run < d->runs; run++)
+            conv_copy_filter(
+                o->n, c, filter + j, (d->first_run + run) * state->merged, state->merged, 0, c->channels,
+                &(block){element_at(buffer, w->dtype, j * depth + run * length), w->dtype, c->channels, 1});
+    }
+    return (block){buffer, w->dtype, 1, depth};
+}
+
+static bool is_pointwise(const conv_problem *c, int64_t *pixel_stride)
+{
+    pumice_tensor pixels = {.rank = 5, .shape = {c->images, 1}, .strides = {c->image_stride}};
+    for (int i = 0; i < PUMICE_MAX_SPATIAL; i++) {
+        const conv_axis *a = &c->axes[i];
+        if (a->window > 1 || a->pad > 0 || (a->output - 1) * a->stride >= a->input)
+            return false;
+        pixels.shape[2 + i] = a->output;
+        pixels.strides[2 + i] = a->output > 1 ? a->stride * a->x_stride : 0;
+    }
+    return rows_are_even(&pixels, 1, pixel_stride);
+}
+
+static const char *prepare(const node *n, solution *s)
+{
+    direct *state = SOLUTION_STATE(direct, s);
+    const conv_problem *c = &state->c;
+    const engine *e = NULL;
+    const char *declined = engine_find((engine_kind)s->solver->variant, n->inputs[0].dtype, &e);
+    if (declined != NULL)
+        return declined;
+    conv_describe(n, &state->c);
+    const conv_axis *width = &c->axes[WIDTH];
+    const bool merges = width->dilation == 1 && width->x_stride == c->channels && c->channels > 0 &&
+                        width->window * c->channels <= LONGEST_MERGED_RUN;
+    state->merged = merges ? width->window : 1;
+    state->pointwise = is_pointwise(c, &state->pixel_stride);
+    state->plain_weights = c->taps == 1 && c->channels > 0 && n->inputs[1].strides[1] == 1;
+    state->p = (product){.engine = e,
+                         .batches = c->groups,
+                         .b_batches = c->groups,
+                         .rows = c->images * c->pixels,
+                         .columns = c->filters,
+                         .batch_columns = c->filters,
+                         .runs = c->taps / state->merged,
+                         .run_length = c->channels * state->merged,
+                         .access = B_PACKED,
+                         .gathers_b = !state->plain_weights};
+    result_describe(n, 1, &state->p.result);
+    product_prepare(n, &state->p, s);
+    conv_count_passes(n, c, s);
+    return NULL;
+}
+
+static pumice_status pack(pumice_stream *stream, const node *n, const solution *s, void *packed)
+{
+    const direct *state = SOLUTION_STATE(const direct, s);
+    return product_pack(stream, &state->p, &(product_operands){n, state, find_rows, find_columns, NULL},
+                        s->workers, packed);
+}
+
+static pumice_status run_pass(pumice_stream *stream, const node *n, const solution *s, const void *packed,
+                              void *workspace)
+{
+    const direct *state = SOLUTION_STATE(const direct, s);
+    return product_run(stream, &state->p, &(product_operands){n, state, find_rows, find_columns, NULL},
+                       s->workers, packed, workspace);
+}
+
+static pumice_status run(pumice_stream *stream, const node *n, const solution *s, const void *packed,
+                         void *workspace)
+{
+    return conv_run_passes(stream, n, &SOLUTION_STATE(const direct, s)->c, s, packed, workspace, run_pass);
+}
+
+const solver conv_direct = {"direct", ENGINE_F32, false, prepare, pack, run};
+const solver conv_direct_bf16 = {"direct-bf16", ENGINE_BF16, false, prepare, pack, run};
+const solver conv_direct_amx_bf16 = {"direct-amx", ENGINE_AMX_BF16, false, prepare, pack, run};
+const solver conv_direct_amx_split = {"direct-amx-split", ENGINE_AMX_SPLIT, true, prepare, pack, run};

@@ -1,0 +1,25 @@
+/* The register epilogue, applied to sums in memory. */
+#include "nn/matmul/finish.h"
+
+ALWAYS_INLINE void finish_block_as(pumice_dtype dtype, const finish *shared, const float *sums,
+                                   int64_t stride, int64_t row, int64_t column, int64_t rows, int64_t columns)
+{
+    const finish f = *shared; /* the stores below cannot change a copy */
+    for (int64_t j = 0; j < columns; j += VF32_LANES) {
+        const int64_t lanes = min64(columns - j, VF32_LANES);
+        const column_finish c = finish_columns(&f, dtype, column + j, lanes);
+        for (int64_t i = 0; i < rows; i++)
+            finish_vector(&f, &c, dtype, row + i, vload(sums + i * stride + j), lanes);
+    }
+}
+
+void ISA_SYMBOL(finish_block)(const finish *f, const float *sums, int64_t stride, int64_t row, int64_t column,
+                              int64_t rows, int64_t columns)
+{
+    if (f->dtype == PUMICE_F32)
+        finish_block_as(PUMICE_F32, f, sums, stride, row, column, rows, columns);
+    else if (f->dtype == PUMICE_BF16)
+        finish_block_as(PUMICE_BF16, f, sums, stride, row, column, rows, columns);
+    else
+        finish_block_as(PUMICE_F16, f, sums, stride, row, column, rows, columns);
+}

@@ -1,0 +1,181 @@
+/* The tile kernel on vector registers. A file that includes this first defines:
+ *
+ *   TILE_OUTPUT                     the output type that it finishes in registers, or PUMICE_NO_DTYPE
+ *   TILE_ELEMENT, TILE_WORD         bytes in an element of A, and in a word
+ *   tile_multiply_add(a, b, sum)    with `a` the address of a word
+ *   tile_add(a, b)
+ *   tile_store_row(p, values, vectors, last_lanes)    as TILE_OUTPUT
+ *
+ * and gets tile_multiply, with a kernel for every shape up to the largest. */
+#ifndef SRC_NN_MATMUL_TILE_H
+#define SRC_NN_MATMUL_TILE_H
+
+#include "nn/matmul/engine.h"
+#include "nn/matmul/finish.h"
+
+/* The sums, one row of B and one broadcast of A fill the registers. */
+#define TILE_VECTORS (VECTOR_REGISTERS / 8)
+#define TILE_ROWS 6
+#define NARROW_TILE_ROWS 8
+#define TILE_LANES (VECTOR_BYTES / TILE_WORD)
+
+/* Depth steps between two looks at the loop counter: enough to keep narrow front ends ahead. */
+#define TILE_UNROLL (VECTOR_REGISTERS == 16 ? 4 : 2)
+
+typedef vf32 tile_sums[NARROW_TILE_ROWS][TILE_VECTORS];
+
+#define EACH_SUM(rows, vectors)                                                                              \
+    UNROLLED for (int r = 0; r < (rows); r++) UNROLLED for (int v = 0; v < (vectors); v++)
+
+ALWAYS_INLINE void tile_step(int rows, int vectors, const char *const *a, int64_t offset, const char *b,
+                             tile_sums sums)
+{
+    vf32 b_row[TILE_VECTORS];
+    UNROLLED
+    for (int64_t v = 0; v < vectors; v++)
+        b_row[v] = vload(b + v * VECTOR_BYTES);
+    EACH_SUM (rows, vectors)
+        sums[r][v] = tile_multiply_add(a[r] + offset, b_row[v], sums[r][v]);
+}
+
+ALWAYS_INLINE void tile_accumulate(int rows, int vectors, const tile *t, tile_sums sums)
+{
+    const int64_t bytes = t->length * TILE_ELEMENT;
+    const int64_t b_step = t->b_step;
+    const char *b = t->b;
+    const char *ahead = t->prefetch;
+    for (const char **segment = t->a, **end = t->a + t->segments * rows; segment < end; segment += rows) {
+        const char *a[NARROW_TILE_ROWS];
+        UNROLLED
+        for (int r = 0; r < rows; r++)
+            a[r] = segment[r] + bytes;
+        int64_t offset = -bytes;
+        for (; offset <= -TILE_UNROLL * TILE_WORD; offset += (int64_t)TILE_UNROLL * TILE_WORD) {
+            UNROLLED
+            for (int64_t u = 0; u < TILE_UNROLL; u++, b += b_step) {
+                if (VECTOR_BYTES == CACHE_LINE || u == 0)
+                    __builtin_prefetch(ahead, 0, 2);
+                ahead += t->prefetch_step;
+                tile_step(rows, vectors, a, offset + u * TILE_WORD, b, sums);
+            }
+        }
+        for (; offset < 0; offset += TILE_WORD, b += b_step)
+            tile_step(rows, vectors, a, offset, b, sums);
+    }
+}
+
+/* Asks for the lines that the end of the tile will touch, so that they arrive while it multiplies. */
+ALWAYS_INLINE void tile_prefetch(int rows, int bytes, const char *p, int64_t stride)
+{
+    UNROLLED
+    for (int r = 0; r < rows; r++, p += stride) {
+        UNROLLED
+        for (int offset = 0; offset < bytes; offset += CACHE_LINE)
+            __builtin_prefetch(p + offset);
+    }
+}
+
+ALWAYS_INLINE void tile_finish(int rows, int vectors, const tile *t, tile_sums sums)
+{
+    const finish *f = t->finish;
+    const int64_t last_lanes = MASKS_ARE_FREE ? t->columns - (vectors - 1) * VF32_LANES : VF32_LANES;
+    const int64_t size = dtype_size(TILE_OUTPUT);
+    if (f->scale != NULL || f->shift != NULL) {
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++) {
+            const column_finish c = finish_columns(f, TILE_OUTPUT, t->column + v * VF32_LANES,
+                                                   v == vectors - 1 ? last_lanes : VF32_LANES);
+            UNROLLED
+            for (int r = 0; r < rows; r++)
+                sums[r][v] = vfma(sums[r][v], c.scale, c.shift);
+        }
+    }
+    if (f->residual != NULL) {
+        const char *residual = f->residual + t->row * f->residual_stride + t->column * size;
+        EACH_SUM (rows, vectors)
+            sums[r][v] += vload_as(residual + r * f->residual_stride + v * size * VF32_LANES, TILE_OUTPUT,
+                                   v == vectors - 1 ? last_lanes : VF32_LANES);
+    }
+    if (f->has_low)
+        EACH_SUM (rows, vectors)
+            sums[r][v] = vmax(vsplat(f->low), sums[r][v]);
+    if (f->has_high)
+        EACH_SUM (rows, vectors)
+            sums[r][v] = vmin(vsplat(f->high), sums[r][v]);
+    const int64_t stride = f->output_stride;
+    char *output = f->output + t->row * stride + t->column * size;
+    UNROLLED
+    for (int r = 0; r < rows; r++, output += stride)
+        tile_store_row(output, sums[r], vectors, last_lanes);
+}
+
+ALWAYS_INLINE void tile_kernel(int rows, int vectors, const tile *t)
+{
+    const finish *f = TILE_OUTPUT != PUMICE_NO_DTYPE ? t->finish : NULL;
+    if (t->carry)
+        tile_prefetch(rows, vectors * VECTOR_BYTES, t->sums, t->sums_stride);
+    if (f != NULL) {
+        const int size = (int)dtype_size(TILE_OUTPUT);
+        const int64_t start = t->column * dtype_size(f->dtype);
+        tile_prefetch(rows, vectors * VF32_LANES * size, f->output + t->row * f->output_stride + start,
+                      f->output_stride);
+        if (f->residual != NULL)
+            tile_prefetch(rows, vectors * VF32_LANES * size,
+                          f->residual + t->row * f->residual_stride + start, f->residual_stride);
+    }
+
+    tile_sums sums;
+    EACH_SUM (rows, vectors)
+        sums[r][v] = vsplat(0);
+    tile_accumulate(rows, vectors, t, sums);
+
+    char *memory = t->sums;
+    int64_t stride = t->sums_stride;
+    if (t->carry)
+        EACH_SUM (rows, vectors)
+            sums[r][v] = tile_add(sums[r][v], vload(memory + r * stride + (int64_t)v * VECTOR_BYTES));
+    if (f != NULL && f->dtype == TILE_OUTPUT && (MASKS_ARE_FREE || t->columns == vectors * VF32_LANES)) {
+        tile_finish(rows, vectors, t, sums);
+        return;
+    }
+    tile_sums spilled;
+    if (f != NULL) {
+        memory = (char *)spilled;
+        stride = sizeof spilled[0];
+    }
+    EACH_SUM (rows, vectors)
+        vstore(memory + r * stride + (int64_t)v * VECTOR_BYTES, sums[r][v]);
+    if (f != NULL)
+        ISA_SYMBOL(finish_block)
+    (f, (const float *)spilled, (int64_t)TILE_VECTORS * VF32_LANES, t->row, t->column, rows, t->columns);
+}
+
+#if TILE_VECTORS == 4
+#define NARROW_SHAPES(X, rows) X(rows, 1) X(rows, 2) X(rows, 3)
+#define ALL_SHAPES(X, rows) NARROW_SHAPES(X, rows) X(rows, 4)
+#else
+#define NARROW_SHAPES(X, rows) X(rows, 1)
+#define ALL_SHAPES(X, rows) NARROW_SHAPES(X, rows) X(rows, 2)
+#endif
+/* clang-format off */
+#define TILE_SHAPES(X) \
+    ALL_SHAPES(X, 1) ALL_SHAPES(X, 2) ALL_SHAPES(X, 3) ALL_SHAPES(X, 4) ALL_SHAPES(X, 5) ALL_SHAPES(X, 6) \
+    NARROW_SHAPES(X, 7) NARROW_SHAPES(X, 8)
+/* clang-format on */
+
+#define TILE_DEFINE(rows, vectors)                                                                           \
+    static void tile_##rows##x##vectors(const tile *t)                                                       \
+    {                                                                                                        \
+        tile_kernel(rows, vectors, t);                                                                       \
+    }
+#define TILE_ENTRY(rows, vectors) [(rows)-1][(vectors)-1] = tile_##rows##x##vectors,
+
+TILE_SHAPES(TILE_DEFINE)
+
+static void tile_multiply(const tile *t)
+{
+    static void (*const kernels[NARROW_TILE_ROWS][TILE_VECTORS])(const tile *) = {TILE_SHAPES(TILE_ENTRY)};
+    kernels[t->rows - 1][(unsigned)(t->columns - 1) / TILE_LANES](t);
+}
+
+#endif
