@@ -177,6 +177,27 @@ static void matches_the_reference_on_any_strides(void **state)
     }
 }
 
+/* Blocks taller and wider than the evaluator's bands and strips, with work to hoist out of both. */
+static void hoists_broadcast_work(void **state)
+{
+    (void)state;
+    static const int64_t shapes[][2] = {{5000, 9}, {1300, 49}, {9, 5000}, {300, 300}};
+    static const char *const expressions[] = {"a * b", "exp(b) * a + tanh(c) * b", "exp(b)", "abs(c)"};
+    rng r = {7};
+    for (int trial = 0; trial < 32; trial++) {
+        const int64_t *shape = shapes[trial % 4];
+        const tensor_form form = trial < 16 ? FORM_DENSE : FORM_RANDOM;
+        const problem p = {expressions[trial / 4 % 4],
+                           3,
+                           {test_input(&r, random_dtype(&r, false), 2, shape, form),
+                            test_input(&r, random_dtype(&r, false), SHAPE(shape[0], 1), form),
+                            test_input(&r, random_dtype(&r, false), SHAPE(shape[1]), form)}};
+        const pumice_tensor y = test_output(&r, PUMICE_F32, 2, shape, form);
+        check_solvers(&pointwise_op, call, &p, &y, error_bound(y.dtype), "trial %d", trial);
+        test_release();
+    }
+}
+
 static void copies_round_once_between_any_layouts(void **state)
 {
     (void)state;
@@ -285,6 +306,7 @@ int main(void)
         cmocka_unit_test(activations_reach_their_limits),
         cmocka_unit_test(every_step_is_right_across_the_range),
         cmocka_unit_test(matches_the_reference_on_any_strides),
+        cmocka_unit_test(hoists_broadcast_work),
         cmocka_unit_test(copies_round_once_between_any_layouts),
         cmocka_unit_test(a_copy_within_a_type_keeps_every_bit),
         cmocka_unit_test(works_in_place),

@@ -5,8 +5,8 @@
 #include "nn/pointwise/blocks.h"
 #include "nn/pointwise/formulas.h"
 
-/* In floats. The smallest tile still holds one whole transposition. */
-enum { TILE = 1024, SMALL_TILE = 256, SCRATCH = PROGRAM_MAX_STEPS * SMALL_TILE };
+/* In floats. Short programs have larger tiles, and the smallest still holds one whole transposition. */
+enum { LARGE_TILE = 4096, TILE = 1024, SMALL_TILE = 256, SCRATCH = PROGRAM_MAX_STEPS * SMALL_TILE };
 
 /* Vectors that share one test of their type. */
 enum { GROUP = 4 };
@@ -86,74 +86,74 @@ ALWAYS_INLINE vf32 formula(step_code operation, vf32 a, vf32 b, vf32 c)
     }
 }
 
-/* One row of a block whose column stride is zero or one. */
+/* Vectors of a block, `step` bytes apart: along a row, or down a strip of columns. */
 typedef struct line {
-    void *data;
-    pumice_dtype dtype; /* none if the row is `repeated` throughout */
-    vf32 repeated;
+    char *data;
+    int64_t step;
+    pumice_dtype dtype; /* none if each vector repeats one float */
 } line;
 
-ALWAYS_INLINE line line_of(const block *b, int64_t row)
+ALWAYS_INLINE line line_of(const block *b, int64_t row, int64_t column, bool down)
 {
-    void *data = block_from(b, row, 0).data;
-    if (b->column_stride != 0)
-        return (line){data, b->dtype, vsplat(0)};
-    return (line){data, PUMICE_NO_DTYPE, vsplat(*(const float *)data)};
+    return (line){block_from(b, row, column).data,
+                  (down ? b->row_stride : b->column_stride * VF32_LANES) * dtype_size(b->dtype),
+                  b->column_stride != 0 ? b->dtype : PUMICE_NO_DTYPE};
 }
 
-ALWAYS_INLINE void read_as(pumice_dtype dtype, line from, int64_t column, int vectors, int64_t n, vf32 *v)
-{
-    UNROLLED
-    for (int i = 0; i < vectors; i++)
-        v[i] = dtype == PUMICE_NO_DTYPE
-                   ? from.repeated
-                   : vload_as(element_at(from.data, dtype, column + i * VF32_LANES), dtype, n);
-}
-
-ALWAYS_INLINE void read_line(line from, int64_t column, int vectors, int64_t n, vf32 *v)
-{
-    if (from.dtype == PUMICE_NO_DTYPE)
-        read_as(PUMICE_NO_DTYPE, from, column, vectors, n, v);
-    else
-        WITH_DTYPE(from.dtype, read_as, from, column, vectors, n, v);
-}
-
-ALWAYS_INLINE void write_as(pumice_dtype dtype, void *to, int64_t column, int vectors, int64_t n,
-                            const vf32 *v)
+ALWAYS_INLINE void read_as(pumice_dtype dtype, line *from, int vectors, int64_t n, vf32 *v)
 {
     UNROLLED
-    for (int i = 0; i < vectors; i++)
-        vstore_as(element_at(to, dtype, column + i * VF32_LANES), dtype, v[i], n);
+    for (int i = 0; i < vectors; i++, from->data += from->step)
+        v[i] = dtype == PUMICE_NO_DTYPE ? vsplat(*(const float *)from->data) : vload_as(from->data, dtype, n);
 }
 
-/* Computes `vectors` vectors of `n` elements each. */
-ALWAYS_INLINE void sweep_group(step_code operation, const line *args, void *to, pumice_dtype dtype,
-                               int64_t column, int vectors, int64_t n)
+ALWAYS_INLINE void write_as(pumice_dtype dtype, line *to, int vectors, int64_t n, const vf32 *v)
+{
+    UNROLLED
+    for (int i = 0; i < vectors; i++, to->data += to->step)
+        vstore_as(to->data, dtype, v[i], n);
+}
+
+/* Computes the next `vectors` vectors, of `n` elements each. */
+ALWAYS_INLINE void sweep_group(step_code operation, line *args, line *output, int vectors, int64_t n)
 {
     vf32 v[3][GROUP] = {0};
     UNROLLED
-    for (int arg = 0; arg < step_arity(operation); arg++)
-        read_line(args[arg], column, vectors, n, v[arg]);
+    for (int arg = 0; arg < step_arity(operation); arg++) {
+        if (args[arg].dtype == PUMICE_NO_DTYPE)
+            read_as(PUMICE_NO_DTYPE, &args[arg], vectors, n, v[arg]);
+        else
+            WITH_DTYPE(args[arg].dtype, read_as, &args[arg], vectors, n, v[arg]);
+    }
     UNROLLED
     for (int i = 0; i < vectors; i++)
         v[0][i] = formula(operation, v[0][i], v[1][i], v[2][i]);
-    WITH_DTYPE(dtype, write_as, to, column, vectors, n, v[0]);
+    WITH_DTYPE(output->dtype, write_as, output, vectors, n, v[0]);
 }
 
-ALWAYS_INLINE void sweep(step_code operation, const block *args, block output, int64_t rows, int64_t columns)
+/* Lines run along the rows if those are long. The columns that remain are taken in strips. */
+ALWAYS_INLINE void sweep(step_code operation, const block *args, const block *output, int64_t rows,
+                         int64_t columns)
 {
-    const int vectors = operation == STEP_POW ? 1 : operation >= STEP_EXP ? GROUP / 2 : GROUP;
-    for (int64_t row = 0; row < rows; row++) {
+    const int group = operation == STEP_POW ? 1 : operation >= STEP_EXP ? GROUP / 2 : GROUP;
+    const int64_t along = columns / VF32_LANES >= rows ? columns / VF32_LANES : 0;
+    for (int64_t row = along > 0 ? 0 : rows, column = along * VF32_LANES; row < rows || column < columns;) {
+        const bool down = row == rows;
+        const int64_t n = down ? min64(columns - column, VF32_LANES) : VF32_LANES;
         line lines[3];
         UNROLLED
         for (int arg = 0; arg < step_arity(operation); arg++)
-            lines[arg] = line_of(&args[arg], row);
-        void *to = block_from(&output, row, 0).data;
-        int64_t j = 0;
-        for (; vectors > 1 && columns - j >= vectors * VF32_LANES; j += vectors * VF32_LANES)
-            sweep_group(operation, lines, to, output.dtype, j, vectors, VF32_LANES);
-        for (; j < columns; j += VF32_LANES)
-            sweep_group(operation, lines, to, output.dtype, j, 1, min64(columns - j, VF32_LANES));
+            lines[arg] = line_of(&args[arg], down ? 0 : row, down ? column : 0, down);
+        line target = line_of(output, down ? 0 : row, down ? column : 0, down);
+        int64_t count = down ? rows : along;
+        for (; group > 1 && count >= group && n == VF32_LANES; count -= group)
+            sweep_group(operation, lines, &target, group, VF32_LANES);
+        for (; MASKS_ARE_FREE && group == GROUP && count >= group; count -= group)
+            sweep_group(operation, lines, &target, group, n);
+        for (; count > 0; count--)
+            sweep_group(operation, lines, &target, 1, n);
+        row += !down;
+        column += down ? VF32_LANES : 0;
     }
 }
 
@@ -169,7 +169,7 @@ ALWAYS_INLINE void sweep(step_code operation, const block *args, block output, i
 #define DEFINE_SWEEP(code)                                                                                   \
     static void sweep_##code(const block *args, const block *output, int64_t rows, int64_t columns)          \
     {                                                                                                        \
-        sweep(code, args, *output, rows, columns);                                                           \
+        sweep(code, args, output, rows, columns);                                                            \
     }
 #define LIST_SWEEP(code) [code] = sweep_##code,
 EACH_STEP(DEFINE_SWEEP)
@@ -182,91 +182,135 @@ static bool is_read_in_place(const block *b)
     return b->column_stride == 1 || (b->column_stride == 0 && b->dtype == PUMICE_F32 && b->row_stride <= 1);
 }
 
-/* Gives each step's value its strides and its place in `scratch`, and fills in the constants. */
-static void place(const program *code, const block *blocks, int64_t rows, int64_t columns, float *scratch,
-                  block *values)
+/* Steps are run as seldom as they can be: for a band of rows if they do not vary along a row, for a strip of
+ * columns if they vary only so, and otherwise for each tile. */
+typedef enum pace { EACH_BAND, EACH_STRIP, EACH_TILE, PACES } pace;
+
+typedef struct evaluation {
+    const program *code;
+    const block *blocks;
+    int64_t band, height, width;
+    bool direct; /* the last step writes the output itself */
+    int counts[PACES];
+    uint8_t steps[PACES][PROGRAM_MAX_STEPS];
+    block values[PROGRAM_MAX_STEPS];
+} evaluation;
+
+/* Gives each step its pace, and its value a place in `scratch`. */
+static void schedule(evaluation *e, float *scratch)
 {
-    for (int i = 0; i < code->count; i++) {
-        const program_step *step = &code->steps[i];
-        bool by_row = false;
-        bool by_column = false;
-        if (step->code < STEP_CONSTANT) {
-            values[i] = blocks[block_read_by(step)];
-            if (is_read_in_place(&values[i]))
-                continue;
-            by_row = values[i].row_stride != 0;
-            by_column = values[i].column_stride != 0;
-        } else if (step->code == STEP_CONSTANT) {
-            *scratch = (float)step->constant;
-        }
+    for (int i = 0; i < e->code->count; i++) {
+        const program_step *step = &e->code->steps[i];
+        const block *source = step->code < STEP_CONSTANT ? &e->blocks[block_read_by(step)] : NULL;
+        const bool writes_output = e->direct && i == e->code->count - 1;
+        bool by_row = writes_output || (source != NULL && source->row_stride != 0);
+        bool by_column = writes_output || (source != NULL && source->column_stride != 0);
         for (int arg = 0; arg < step_arity(step->code); arg++) {
-            by_row |= values[step->args[arg]].row_stride != 0;
-            by_column |= values[step->args[arg]].column_stride != 0;
+            by_row |= e->values[step->args[arg]].row_stride != 0;
+            by_column |= e->values[step->args[arg]].column_stride != 0;
         }
-        const int64_t pitch = by_column ? columns : 1;
-        values[i] = (block){scratch, PUMICE_F32, by_row ? pitch : 0, by_column};
-        scratch += round_up(by_row ? rows * pitch : pitch, VF32_LANES);
-    }
-}
-
-static void run_step(const program_step *step, const block *values, const block *output, int64_t rows,
-                     int64_t columns)
-{
-    block args[3];
-    const bool down = output->column_stride == 0;
-    for (int arg = 0; arg < step_arity(step->code); arg++)
-        args[arg] = down ? block_transposed(&values[step->args[arg]]) : values[step->args[arg]];
-    sweeps[step->code](args, output, down ? 1 : rows, down ? rows : columns);
-}
-
-/* Steps that are the same in every row keep their values from the tile above. */
-static void run_tile(const program *code, const block *blocks, block *values, int64_t row, int64_t column,
-                     int64_t rows, int64_t columns)
-{
-    const block output = block_from(&blocks[BLOCK_OUTPUT], row, column);
-    for (int i = 0; i < code->count; i++) {
-        const program_step *step = &code->steps[i];
-        block *value = &values[i];
-        const int64_t height = value->row_stride != 0 ? rows : 1;
-        if (step->code > STEP_CONSTANT && i == code->count - 1 && output.column_stride == 1) {
-            run_step(step, values, &output, rows, columns);
-            return;
-        }
-        if (step->code == STEP_CONSTANT || (value->row_stride == 0 && row > 0))
-            continue;
-        if (step->code > STEP_CONSTANT) {
-            run_step(step, values, value, height, columns);
-            continue;
-        }
-        const block source = block_from(&blocks[block_read_by(step)], row, column);
-        if (is_read_in_place(&source))
-            value->data = source.data;
+        const pace when = !by_column ? EACH_BAND : by_row ? EACH_TILE : EACH_STRIP;
+        if (step->code == STEP_CONSTANT)
+            *scratch = (float)step->constant;
         else
-            ISA_SYMBOL(move_block)(&source, value, height, value->column_stride != 0 ? columns : 1);
+            e->steps[when][e->counts[when]++] = (uint8_t)i;
+        if (source != NULL && is_read_in_place(source)) {
+            e->values[i] = *source;
+        } else {
+            const int64_t pitch = by_column ? e->width : 1;
+            e->values[i] = (block){scratch, PUMICE_F32, by_row ? pitch : 0, by_column};
+            scratch += round_up(!by_row ? pitch : by_column ? e->height * pitch : e->band, VF32_LANES);
+        }
     }
-    ISA_SYMBOL(move_block)(&values[code->count - 1], &output, rows, columns);
+}
+
+/* Where the rows and columns of the work at hand lie. */
+typedef struct region {
+    int64_t band_start, row, column, rows, columns;
+} region;
+
+ALWAYS_INLINE block value_in(const evaluation *e, int step, const region *r)
+{
+    const block *value = &e->values[step];
+    return value->column_stride == 0 ? block_from(value, r->row - r->band_start, 0) : *value;
+}
+
+ALWAYS_INLINE void run_steps(evaluation *e, pace when, const region *r)
+{
+    for (int k = 0; k < e->counts[when]; k++) {
+        const program_step *step = &e->code->steps[e->steps[when][k]];
+        block *value = &e->values[e->steps[when][k]];
+        const int64_t rows = value->row_stride != 0 ? r->rows : 1;
+        if (step->code < STEP_CONSTANT) {
+            const block source = block_from(&e->blocks[block_read_by(step)], r->row, r->column);
+            if (is_read_in_place(&source))
+                value->data = source.data;
+            else
+                ISA_SYMBOL(move_block)(&source, value, rows, r->columns);
+            continue;
+        }
+        block args[3];
+        for (int arg = 0; arg < step_arity(step->code); arg++)
+            args[arg] = when == EACH_BAND ? block_transposed(&e->values[step->args[arg]])
+                                          : value_in(e, step->args[arg], r);
+        if (when == EACH_BAND)
+            sweeps[step->code](args, &(block){value->data, PUMICE_F32, 0, 1}, 1, rows);
+        else
+            sweeps[step->code](args, value, rows, r->columns);
+    }
+}
+
+static void run_tile(evaluation *e, const region *r)
+{
+    const int last = e->code->count - 1;
+    const block output = block_from(&e->blocks[BLOCK_OUTPUT], r->row, r->column);
+    if (e->direct)
+        e->values[last] = output;
+    run_steps(e, EACH_TILE, r);
+    if (!e->direct) {
+        const block value = value_in(e, last, r);
+        ISA_SYMBOL(move_block)(&value, &output, r->rows, r->columns);
+    }
+}
+
+static void choose_tile(evaluation *e, int count, int64_t rows, int64_t columns)
+{
+    bool transposes = false;
+    for (int i = 0; i < count; i++)
+        transposes |= block_runs_down_columns(&e->blocks[i]);
+    const int steps = e->code->count;
+    const int64_t tile = steps * LARGE_TILE <= SCRATCH && !transposes ? LARGE_TILE
+                         : steps * TILE <= SCRATCH                    ? TILE
+                                                                      : SMALL_TILE;
+    const int64_t widest = !transposes            ? tile
+                           : rows <= FEW_CHANNELS ? tile / FEW_CHANNELS
+                                                  : tile / VF32_LANES;
+    e->width = min64(round_up(columns, VF32_LANES), widest);
+    e->height = tile / e->width;
+    if (transposes && e->height > VF32_LANES)
+        e->height -= e->height % VF32_LANES;
+    e->band = min64(tile / e->height * e->height, rows);
 }
 
 void ISA_SYMBOL(evaluate_f32)(const program *code, int count, const block *blocks, int64_t rows,
                               int64_t columns)
 {
     alignas(CACHE_LINE) float scratch[SCRATCH];
-    block values[PROGRAM_MAX_STEPS];
-    bool transposes = false;
-    for (int i = 0; i < count; i++)
-        transposes |= block_runs_down_columns(&blocks[i]);
-    const int64_t tile = code->count * TILE <= SCRATCH ? TILE : SMALL_TILE;
-    const int64_t widest = !transposes            ? tile
-                           : rows <= FEW_CHANNELS ? tile / FEW_CHANNELS
-                                                  : tile / VF32_LANES;
-    const int64_t width = min64(round_up(columns, VF32_LANES), widest);
-    int64_t height = tile / width;
-    if (transposes && height > VF32_LANES)
-        height -= height % VF32_LANES;
-
-    place(code, blocks, height, width, scratch, values);
-    for (int64_t column = 0; column < columns; column += width)
-        for (int64_t row = 0; row < rows; row += height)
-            run_tile(code, blocks, values, row, column, min64(rows - row, height),
-                     min64(columns - column, width));
+    evaluation e; /* not cleared: it is large, and tiles can be small */
+    e.code = code;
+    e.blocks = blocks;
+    e.direct = blocks[BLOCK_OUTPUT].column_stride == 1 && step_arity(code->steps[code->count - 1].code) > 0;
+    e.counts[EACH_BAND] = e.counts[EACH_STRIP] = e.counts[EACH_TILE] = 0;
+    choose_tile(&e, count, rows, columns);
+    schedule(&e, scratch);
+    for (int64_t start = 0; start < rows; start += e.band) {
+        const int64_t end = min64(rows, start + e.band);
+        run_steps(&e, EACH_BAND, &(region){start, start, 0, end - start, 1});
+        for (int64_t column = 0; column < columns; column += e.width) {
+            const int64_t width = min64(columns - column, e.width);
+            run_steps(&e, EACH_STRIP, &(region){start, start, column, 1, width});
+            for (int64_t row = start; row < end; row += e.height)
+                run_tile(&e, &(region){start, row, column, min64(end - row, e.height), width});
+        }
+    }
 }

@@ -16,6 +16,7 @@
 #define LN2_LOW 1.4286068e-6F
 #define EXP_UNDERFLOW (-104.0F)
 #define EXP_OVERFLOW 89.0F
+#define NORMAL_UNDERFLOW 14.5F
 
 /* Coefficients run from the constant term up. */
 ALWAYS_INLINE vf32 polynomial(vf32 x, const float *coefficients, int count)
@@ -166,14 +167,20 @@ ALWAYS_INLINE vf32 formula_tanh(vf32 x)
     return with_sign_of(expm1 / (expm1 + 2), x);
 }
 
-/* The chance that a standard normal value is above a >= 0. */
+/* The chance that a standard normal value is above a, for 0 <= a <= NORMAL_UNDERFLOW. */
 ALWAYS_INLINE vf32 normal_tail(vf32 a)
 {
-    /* tail exp(a^2 / 2) / t, with t = 1 / (1 + 5a / 16) and a <= 14.5, past which the tail underflows */
+    /* tail exp(a^2 / 2) / t, with t = 1 / (1 + 5a / 16) */
     static const float fit[] = {1.2466235e-1F, 1.2490333e-1F, 1.0967248e-1F,  1.0540194e-1F,
                                 -4.523345e-3F, 1.403584e-1F,  -1.3580346e-1F, 3.532841e-2F};
+    /* 2^r for |r| <= 1/2 */
+    static const float exp2_fit[] = {1.0000001F,    6.9314724e-1F, 2.4021916e-1F,
+                                     5.5500858e-2F, 9.685307e-3F,  1.3520682e-3F};
     const vf32 t = 1 / vfma(a, vsplat(0.3125F), vsplat(1));
-    return t * polynomial(t, fit, COUNT_OF(fit)) * exp_bounded(a * a * -0.5F);
+    const vf32 factor = a * (float)(-M_LOG2E / 2);
+    const vf32 shifted = vfma(factor, a, vsplat(0x1.8p23F));
+    const vf32 fraction = polynomial(vfma(factor, a, 0x1.8p23F - shifted), exp2_fit, COUNT_OF(exp2_fit));
+    return t * power_of_two((vu32)shifted + 64U) * polynomial(t, fit, COUNT_OF(fit)) * (fraction * 0x1p-64F);
 }
 
 ALWAYS_INLINE vf32 formula_erf(vf32 x)
@@ -181,7 +188,7 @@ ALWAYS_INLINE vf32 formula_erf(vf32 x)
     /* erf(x) / x in powers of x^2, for |x| <= 1 */
     static const float fit[] = {1.1283791F,     -3.7612242e-1F, 1.1279441e-1F,
                                 -2.6688848e-2F, 4.889928e-3F,   -5.513453e-4F};
-    const vf32 far = vfma(normal_tail(vabs(x) * (float)M_SQRT2), vsplat(-2), vsplat(1));
+    const vf32 far = vfma(normal_tail(at_most(vabs(x), 4) * (float)M_SQRT2), vsplat(-2), vsplat(1));
     return vselect(vabs(x) < 1, x * polynomial(x * x, fit, COUNT_OF(fit)), with_sign_of(far, x));
 }
 
@@ -199,8 +206,8 @@ ALWAYS_INLINE vf32 gated(vf32 x, vf32 gate)
 
 ALWAYS_INLINE vf32 formula_gelu(vf32 x)
 {
-    const vf32 tail = normal_tail(vabs(x));
-    return gated(x, vselect(x < 0, tail, 1 - tail));
+    const vf32 a = at_most(vabs(x), NORMAL_UNDERFLOW);
+    return vfma(-a, normal_tail(a), at_least(x, 0));
 }
 
 ALWAYS_INLINE vf32 formula_gelu_tanh(vf32 x)

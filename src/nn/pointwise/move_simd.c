@@ -14,6 +14,9 @@ enum { TRANSPOSE_STRIP = 64 };
 /* A transposition has more streams than hardware prefetchers follow. */
 enum { PREFETCH_ROWS = 32 };
 
+/* From here the C library copies faster. */
+enum { LONG_ROW = 128 };
+
 ALWAYS_INLINE vf32 get(block b, int64_t index, int64_t n)
 {
     const void *p = element_at(b.data, b.dtype, index);
@@ -167,11 +170,12 @@ ALWAYS_INLINE void move_as(block from, pumice_dtype from_dtype, block to, pumice
     } else if (from.column_stride == 0) {
         move_rows(from, to, rows, columns, true);
     } else if (from.column_stride == 1) {
-        if (from_dtype != RAW_16 || columns < 8 * VF32_LANES)
+        if (from_dtype != to_dtype || columns < LONG_ROW)
             move_rows(from, to, rows, columns, false);
         else
             for (int64_t row = 0; row < rows; row++)
-                memmove(block_from(&to, row, 0).data, block_from(&from, row, 0).data, (size_t)columns * 2);
+                memmove(block_from(&to, row, 0).data, block_from(&from, row, 0).data,
+                        (size_t)(columns * dtype_size(to_dtype)));
     } else {
         const int64_t row = to.row_stride == columns ? regroup_few(from, to, columns, rows, true) : 0;
         const int64_t column =

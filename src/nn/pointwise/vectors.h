@@ -1,0 +1,22 @@
+/* What the vector loops of the simple operations add to the named vector operations. */
+#ifndef SRC_NN_POINTWISE_VECTORS_H
+#define SRC_NN_POINTWISE_VECTORS_H
+
+#include "simd/simd.h"
+
+/* Calls an inlined `function(dtype, ...)` with the type as a constant. */
+#define WITH_DTYPE(dtype, function, ...)                                                                     \
+    ((dtype) == PUMICE_F32    ? function(PUMICE_F32, __VA_ARGS__)                                            \
+     : (dtype) == PUMICE_BF16 ? function(PUMICE_BF16, __VA_ARGS__)                                           \
+                              : function(PUMICE_F16, __VA_ARGS__))
+
+/* A vf32's lanes in f64. It spans two registers, so it is never passed to or returned from a function. */
+typedef double vwide __attribute__((vector_size(VF32_LANES * 8), aligned(8)));
+
+ALWAYS_INLINE vi32 lane_numbers(void)
+{
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (vi32)vload(numbers);
+}
+
+#endif
