@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Does a few microseconds of work, and returns how much. */
 typedef double (*burst)(int thread, int threads);
@@ -87,7 +88,7 @@ static burst find_burst(const char *unit)
 }
 #endif
 
-enum { MEMORY_BYTES = 1 << 30, PIECE_BYTES = 1 << 20, STREAMS = 4 };
+enum { MEMORY_BYTES = 1 << 30, PIECE_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20, STREAMS = 4 };
 static unsigned char *memory;
 
 /* Reads the next piece of the thread's share, a word from each cache line, as several streams. */
@@ -164,9 +165,10 @@ double probe_arithmetic(const char *unit, int threads)
 double probe_bandwidth(int threads)
 {
     if (!memory) {
-        memory = malloc(MEMORY_BYTES);
+        memory = aligned_alloc(HUGE_PAGE_BYTES, MEMORY_BYTES);
         if (!memory)
             abort();
+        madvise(memory, MEMORY_BYTES, MADV_HUGEPAGE);
         memset(memory, 1, MEMORY_BYTES);
     }
     return total_rate(burst_memory, threads, 5e-3);

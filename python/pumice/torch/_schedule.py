@@ -17,20 +17,31 @@ class Place(Enum):
     CONSTANT = auto()  # computed once by PyTorch
 
 
+def _without_unused_views(calls: list[Call], outputs: list[Value]) -> list[Call]:
+    """Such a view, as of max_pool1d's indices, would make its source look needed."""
+    needed, kept = set(outputs), []
+    for call in reversed(calls):
+        if call.name not in VIEWS or needed.intersection(call.results):
+            needed.update(call.inputs)
+            kept.append(call)
+    return kept[::-1]
+
+
 class Schedule:
     """`stages` alternate: the even ones run in PyTorch, and each odd one is a plan. Some may be empty."""
 
     def __init__(self, trace: Trace, frozen: set[Value], stream: pumice.Stream) -> None:
         self.outputs: list[Value] = leaves(Value, trace.outputs)
-        self._last_use = {value: time for time, call in enumerate(trace.calls) for value in call.inputs}
-        self._last_use |= dict.fromkeys(self.outputs, len(trace.calls))
-        self._refusals = {call: self._refusal(stream, call) for call in trace.calls}
-        self._drop_private_writes(trace.calls)
-        self.written = {value.root for call in trace.calls for value in call.writes}
+        calls = _without_unused_views(trace.calls, self.outputs)
+        self._last_use = {value: time for time, call in enumerate(calls) for value in call.inputs}
+        self._last_use |= dict.fromkeys(self.outputs, len(calls))
+        self._refusals = {call: self._refusal(stream, call) for call in calls}
+        self._drop_private_writes(calls)
+        self.written = {value.root for call in calls for value in call.writes}
         self.constants = (frozen | trace.literals) - self.written
         self.places: dict[Call, Place] = {}
-        self._place(trace.calls)
-        self.stages = self._group(trace.calls)
+        self._place(calls)
+        self.stages = self._group(calls)
 
     @property
     def fallbacks(self) -> list[Fallback]:
