@@ -88,20 +88,21 @@ static burst find_burst(const char *unit)
 }
 #endif
 
-enum { MEMORY_BYTES = 1 << 30, PIECE_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20, STREAMS = 4 };
+enum { MEMORY_BYTES = 1 << 30, PIECE_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 static unsigned char *memory;
+static size_t streams; /* processors differ in how many they prefetch best */
 
 /* Reads the next piece of the thread's share, a word from each cache line, as several streams. */
 static double burst_memory(int thread, int threads)
 {
     static _Thread_local size_t position;
-    const size_t part = (size_t)MEMORY_BYTES / PIECE_BYTES / threads / STREAMS * PIECE_BYTES;
-    const volatile unsigned char *start = memory + (size_t)thread * STREAMS * part + position;
+    const size_t part = (size_t)MEMORY_BYTES / PIECE_BYTES / threads / streams * PIECE_BYTES;
+    const volatile unsigned char *start = memory + (size_t)thread * streams * part + position;
     for (size_t line = 0; line < PIECE_BYTES; line += 64)
-        for (size_t stream = 0; stream < STREAMS; stream++)
+        for (size_t stream = 0; stream < streams; stream++)
             (void)start[stream * part + line];
     position = (position + PIECE_BYTES) % part;
-    return (double)STREAMS * PIECE_BYTES;
+    return (double)streams * PIECE_BYTES;
 }
 
 typedef struct {
@@ -171,5 +172,10 @@ double probe_bandwidth(int threads)
         madvise(memory, MEMORY_BYTES, MADV_HUGEPAGE);
         memset(memory, 1, MEMORY_BYTES);
     }
-    return total_rate(burst_memory, threads, 5e-3);
+    double best = 0;
+    for (streams = 2; streams <= 8; streams *= 2) {
+        const double rate = total_rate(burst_memory, threads, 3e-3);
+        best = rate > best ? rate : best;
+    }
+    return best;
 }

@@ -65,6 +65,21 @@ def test_changed_weights_are_seen_by_default(x):
     assert plans() == 1
 
 
+def test_a_weight_may_change_its_layout_and_type(x):
+    model = small_network()
+    run = compiled(model, strict=True)
+    assert_same(run(x), model(x))
+    model[6].weight.data = torch.randn(8, 5).t()
+    assert_same(run(x), model(x))
+    model[1].running_mean.data = torch.randn(16)[::2]
+    assert_same(run(x), model(x))
+    assert_same(run.half()(x.half()), model(x.half()), atol=2e-3, rtol=2e-3)
+
+
+def test_a_conversion_there_and_back_still_rounds(x):
+    assert_like_eager(lambda x: ((x.bfloat16().float() - x) * 1e3, (x * 1e6).half().float()), x, strict=True)
+
+
 def test_frozen_weights_are_read_once_and_batch_norm_is_folded(x):
     model = small_network()
     run, expected = compiled(model, freeze=True, strict=True), model(x)

@@ -26,6 +26,8 @@ def check_repeatable(trace: Trace, schedule: Schedule) -> None:
         raise UnsupportedError("it needs gradients, and writes to an input or a buffer")
     if any(tensor.requires_grad for tensor in trace.captured.values()):
         raise UnsupportedError("it needs the gradient of a tensor that is not among its inputs")
+    if any("as_strided" in call.name and call.inputs[0].root.producer is None for call in trace.calls):
+        raise UnsupportedError("it needs gradients, and depends on how an input lies in memory")
     if len(set(roots)) < len(roots) or any(root.producer is None for root in roots):
         raise UnsupportedError(
             "it needs gradients, and an output shares memory with an input or another output"
