@@ -158,8 +158,9 @@ static bool read_flags(char *words, int64_t batch, flag_value *values, problem *
 
 bool problem_read(char *words, int64_t batch, problem *p)
 {
+    const size_t length = strcspn(words, " ");
     const char *word = strsep(&words, " ");
-    if (!read_operation(word, strlen(word), p))
+    if (!read_operation(word, length, p))
         return problem_refuse(p, "there is no operation \"%.40s\"", word);
     if (p->operation == NULL)
         return problem_lacks(p, "%s lines are not supported", p->name);

@@ -2,7 +2,7 @@
 #include "graph/plan.h"
 
 #include "base/status.h"
-#include "op/tensor.h"
+#include "graph/view.h"
 #include "runtime/stream.h"
 
 #include <stdlib.h>
@@ -28,6 +28,11 @@ static pumice_status choose_solvers(const draft *d, pumice_plan *plan)
     return device_alloc(plan->device, plan->info.workspace_bytes, &plan->workspace);
 }
 
+static region region_of(const pumice_tensor *t, bool written)
+{
+    return (region){*t, tensor_bytes(t), written};
+}
+
 /* Comes before the passes, which reshape values and move them into outputs. */
 static pumice_status list_regions(const draft *d, pumice_plan *plan)
 {
@@ -42,13 +47,13 @@ static pumice_status list_regions(const draft *d, pumice_plan *plan)
 
     for (const value *v = d->values; v < d->values + d->value_count; v++)
         if (v->port != NONE)
-            plan->regions[v->port] = (region){v->whole, v->port >= d->input_count};
+            plan->regions[v->port] = region_of(&v->whole, v->port >= d->input_count);
     for (const node *n = d->nodes; n < d->nodes + d->node_count; n++) {
         for (int i = 0; i < n->input_count; i++)
             if (is_storage(&n->inputs[i]))
-                plan->regions[plan->region_count++] = (region){n->inputs[i], false};
+                plan->regions[plan->region_count++] = region_of(&n->inputs[i], false);
         if (!n->op->opaque && is_storage(&n->output))
-            plan->regions[plan->region_count++] = (region){n->output, true};
+            plan->regions[plan->region_count++] = region_of(&n->output, true);
     }
     return PUMICE_OK;
 }

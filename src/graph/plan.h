@@ -21,6 +21,7 @@ typedef struct patch {
 /* The caller's memory, as a graph uses it. */
 typedef struct region {
     pumice_tensor tensor;
+    size_t bytes; /* that it spans */
     bool written;
 } region;
 

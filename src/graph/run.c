@@ -55,6 +55,13 @@ static region_name name_region(const pumice_plan *plan, int i)
     return name;
 }
 
+/* Each run tests many pairs, and nearly all of them lie far apart. */
+static bool regions_overlap(const region *a, const region *b)
+{
+    const uintptr_t gap = (uintptr_t)b->tensor.data - (uintptr_t)a->tensor.data;
+    return (gap < a->bytes || -gap < b->bytes) && tensor_may_overlap(&a->tensor, &b->tensor);
+}
+
 /* Tensors with storage were checked against each other when they were recorded. */
 static pumice_status check_overlap(const char *op, const pumice_plan *plan)
 {
@@ -62,7 +69,7 @@ static pumice_status check_overlap(const char *op, const pumice_plan *plan)
     for (int i = 0; i < plan->region_count; i++) {
         const int others = !plan->regions[i].written ? 0 : i < ports ? plan->region_count : ports;
         for (int j = 0; j < others; j++)
-            if (j != i && tensor_may_overlap(&plan->regions[i].tensor, &plan->regions[j].tensor))
+            if (j != i && regions_overlap(&plan->regions[i], &plan->regions[j]))
                 return fail(PUMICE_INVALID, "%s: %s is written and overlaps %s", op,
                             name_region(plan, i).text, name_region(plan, j).text);
     }
