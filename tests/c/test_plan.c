@@ -1,64 +1,10 @@
 /* Running plans, and verifying their outputs. */
+#include "../support/allocations.h"
 #include "../support/harness.h"
 
 #include <math.h>
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-/* Counting allocations: through the address sanitiser's hook if it is there, else by standing in for libc. */
-static atomic_int allocations;
-
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-inconsistent-declaration-parameter-name)
-#ifndef __has_feature
-#define __has_feature(name) 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-void __sanitizer_malloc_hook(const volatile void *memory, size_t bytes)
-{
-    (void)memory, (void)bytes;
-    allocations++;
-}
-#else
-void *__libc_malloc(size_t bytes);
-void *__libc_calloc(size_t count, size_t bytes);
-void *__libc_memalign(size_t alignment, size_t bytes);
-
-void *malloc(size_t bytes)
-{
-    allocations++;
-    return __libc_malloc(bytes);
-}
-
-void *calloc(size_t count, size_t bytes)
-{
-    allocations++;
-    return __libc_calloc(count, bytes);
-}
-
-void *aligned_alloc(size_t alignment, size_t bytes)
-{
-    allocations++;
-    return __libc_memalign(alignment, bytes);
-}
-
-int posix_memalign(void **memory, size_t alignment, size_t bytes)
-{
-    *memory = aligned_alloc(alignment, bytes);
-    return *memory == NULL;
-}
-
-void *mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset)
-{
-    allocations++;
-    return (void *)syscall(SYS_mmap, address, bytes, protection, flags, file, offset); // NOLINT
-}
-#endif
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-inconsistent-declaration-parameter-name)
 
 /* y = softmax(conv(relu(conv(x, constant)), stored)). */
 static struct {
@@ -130,13 +76,12 @@ static void running_allocates_nothing(void **state)
     (void)state;
     pumice_stream *stream = test_stream(3);
     pumice_plan *plan = NULL;
-    allocations = 0;
+    const int64_t at_first = allocation_count();
     assert_ok(pumice_plan_create(stream, net.graph, &plan));
-    assert_true(allocations > 0);
-    allocations = 0;
-    const pumice_status status = pumice_plan_run(stream, plan, &net.input, &net.y.data);
-    assert_int_equal(allocations, 0);
-    assert_ok(status);
+    const int64_t planned = allocation_count();
+    assert_true(planned > at_first);
+    assert_ok(pumice_plan_run(stream, plan, &net.input, &net.y.data));
+    assert_int_equal(allocation_count(), planned);
     pumice_plan_destroy(plan);
 }
 
