@@ -69,6 +69,11 @@ ALWAYS_INLINE vu32 vmax_u32(vu32 a, vu32 b)
     return (vu32)_mm256_max_epu32((__m256i)a, (__m256i)b);
 }
 
+ALWAYS_INLINE bool vany(vi32 mask)
+{
+    return _mm256_movemask_ps((__m256)mask) != 0;
+}
+
 ALWAYS_INLINE vu32 vwiden(vu16 v)
 {
     return (vu32)_mm256_cvtepu16_epi32((__m128i)v);

@@ -90,6 +90,11 @@ ALWAYS_INLINE vu32 vmax_u32(vu32 a, vu32 b)
     return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b);
 }
 
+ALWAYS_INLINE bool vany(vi32 mask)
+{
+    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask) != 0;
+}
+
 ALWAYS_INLINE vu32 vwiden(vu16 v)
 {
     return (vu32)_mm512_cvtepu16_epi32((__m256i)v);

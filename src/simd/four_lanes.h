@@ -32,6 +32,11 @@ ALWAYS_INLINE vu32 vmax_u32(vu32 a, vu32 b)
     return (greater & a) | (~greater & b);
 }
 
+ALWAYS_INLINE bool vany(vi32 mask)
+{
+    return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
+}
+
 ALWAYS_INLINE vu32 vwiden(vu16 v)
 {
     return __builtin_convertvector(v, vu32);

@@ -8,6 +8,7 @@
  *   vfma(a, b, c), vfma64(a, b, c)      a * b + c; rounded once, except in plain C
  *   vmin(a, b), vmax(a, b)                b if either is NaN
  *   vmax_u32(a, b)
+ *   vany(mask)                            whether a comparison holds in any lane
  *   vsqrt(a), vround(a)                   vround is to the nearest integer, ties to even
  *   vload_first(p, n), vstore_first(p, v, n)     0 < n <= VF32_LANES; other lanes are zero, or untouched
  *   vload_u16(p), vload_u16_first(p, n)          VF32_LANES 16-bit values, as a vu16
@@ -77,6 +78,21 @@ ALWAYS_INLINE vu16 vto_bf16(vf32 v)
     const vu32 rounded = bits + 0x7fffU + ((bits >> 16) & 1U);
     return vnarrow((vu32)vselect(v != v, (vf32)(bits | 0x400000U), (vf32)rounded) >> 16);
 }
+
+/* Runs `statement` with `name` as a constant equal to `dtype`, which is f32, bf16 or f16. */
+#define FOR_DTYPE(dtype, name, statement)                                                                    \
+    do {                                                                                                     \
+        if ((dtype) == PUMICE_F32) {                                                                         \
+            const pumice_dtype name = PUMICE_F32;                                                            \
+            statement;                                                                                       \
+        } else if ((dtype) == PUMICE_BF16) {                                                                 \
+            const pumice_dtype name = PUMICE_BF16;                                                           \
+            statement;                                                                                       \
+        } else {                                                                                             \
+            const pumice_dtype name = PUMICE_F16;                                                            \
+            statement;                                                                                       \
+        }                                                                                                    \
+    } while (0)
 
 /* Loads `n` elements of f32, f16 or bf16 as floats, 0 < n <= VF32_LANES. Constant arguments fold away. */
 ALWAYS_INLINE vf32 vload_as(const void *p, pumice_dtype dtype, int64_t n)

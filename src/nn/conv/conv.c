@@ -120,7 +120,8 @@ const op_row conv_op = {
     .flops = flops,
     .describe = describe,
     .solvers = (const solver *const[]){&conv_direct_amx_bf16, &conv_direct_amx_split, &conv_direct_bf16,
-                                       &conv_direct, NULL},
+                                       &conv_direct, &conv_winograd_amx_split, &conv_winograd,
+                                       &conv_depthwise, NULL},
 };
 
 static void take_options(const pumice_conv_options *options, conv_settings *o)

@@ -33,17 +33,20 @@ static bool keeps_sums(const product *p)
     return p->depth_blocks > 1 || !p->result.simple;
 }
 
-/* A block of B stays in the second-level cache while the rows pass, beside the next one as it arrives. */
-static void cut_for_cache(product *p)
+/* A block of B stays in the second-level cache while the rows pass, beside the next one as it arrives.
+ * Returns the most rows in a block that keeps its sums. */
+static int64_t cut_for_cache(product *p)
 {
     const int64_t b_bytes = p->access == B_PACKED ? cpu.l2_bytes / 4 : cpu.l2_bytes / 2;
     const int64_t panels = max64(1, min64(b_bytes / p->column_bytes, 4096) / p->panel);
     p->column_blocks = ceil_div(p->panels, panels);
-    const int64_t row_bytes = ceil_div(p->panels, p->column_blocks) * p->panel * 4;
-    int64_t rows = max64(96, cpu.l2_bytes / 4 / row_bytes);
+    p->block_columns = ceil_div(p->panels, p->column_blocks) * p->panel;
+    int64_t rows = max64(96, cpu.l2_bytes / 4 / (p->block_columns * 4));
     if (p->access == B_PACKED_LATE && p->result.simple)
         rows = 1024; /* enough to pay for the packing */
+    rows = round_up(rows, p->tile_rows);
     p->row_blocks = keeps_sums(p) || p->column_blocks > 1 ? ceil_div(p->rows, rows) : 1;
+    return rows;
 }
 
 /* Workers divide the larger operand between them, so that each reads only its own part. */
@@ -59,7 +62,7 @@ static void cut_for_workers(product *p, int workers)
     if (p->columns_outermost && p->batches < workers) {
         const int64_t blocks = min64(p->panels, round_up(max64(p->column_blocks, wanted), workers));
         if (p->panels % blocks == 0 || p->panels >= 4 * blocks || tiles < 4 * (int64_t)workers)
-            p->column_blocks = blocks;
+            p->column_blocks = max64(p->column_blocks, blocks);
     }
     p->row_blocks = max64(p->row_blocks, ceil_div(wanted, p->column_blocks));
     if (p->batches < 8 * (int64_t)workers && p->batches * p->column_blocks % workers != 0)
@@ -85,13 +88,12 @@ static double estimate(const node *n, const product *p)
     return seconds + (e->begin != NULL ? 3e-7 : 0);
 }
 
-static void lay_out_scratch(const node *n, product *p)
+/* For the largest block that the cache allows, so that more rows never need more. */
+static void lay_out_scratch(const node *n, product *p, int64_t block_rows)
 {
     const engine *e = p->engine;
     const int64_t depth = p->block_runs * p->piece;
-    const int64_t block_rows = p->row_blocks == 1
-                                   ? p->rows
-                                   : ceil_div(ceil_div(p->rows, p->tile_rows), p->row_blocks) * p->tile_rows;
+
     const size_t sums = keeps_sums(p) ? (size_t)(block_rows * p->block_columns * dtype_size(e->sums)) : 0;
     p->gathered_at = whole_lines((size_t)(p->block_runs * p->tile_rows) * sizeof(char *));
     p->staged_at =
@@ -113,12 +115,11 @@ void product_prepare(const node *n, product *p, solution *s)
     p->tile_rows = p->panel < e->columns ? e->narrow_rows : e->rows;
     cut_depth(p);
     s->seconds = estimate(n, p);
+    lay_out_scratch(n, p, cut_for_cache(p));
+    s->workspace_bytes = (size_t)s->workers * p->worker_bytes;
     s->workers = cpu_workers_for(s->workers, s->seconds);
-    cut_for_cache(p);
     cut_for_workers(p, s->workers);
     p->block_columns = ceil_div(p->panels, p->column_blocks) * p->panel;
-    lay_out_scratch(n, p);
-    s->workspace_bytes = (size_t)s->workers * p->worker_bytes;
     if (p->access == B_PACKED)
         s->packed_bytes =
             (size_t)(p->b_batches * round_up(p->columns, e->lanes) * p->depth_blocks * p->column_bytes);

@@ -65,12 +65,7 @@ void ISA_SYMBOL(dot_rows)(const block *a, const block *b, int rows, int columns,
     for (int c = 0; c < DOT_COLUMNS; c++)
         b_rows[c] = element_at(b->data, b->dtype, min64(c, columns - 1) * b->row_stride);
     double totals[DOT_ROWS][DOT_COLUMNS] = {{0}};
-    if (a->dtype == PUMICE_F32)
-        dot_as(PUMICE_F32, rows, a_rows, b_rows, depth, totals);
-    else if (a->dtype == PUMICE_BF16)
-        dot_as(PUMICE_BF16, rows, a_rows, b_rows, depth, totals);
-    else
-        dot_as(PUMICE_F16, rows, a_rows, b_rows, depth, totals);
+    FOR_DTYPE(a->dtype, dtype, dot_as(dtype, rows, a_rows, b_rows, depth, totals));
     for (int r = 0; r < rows; r++)
         for (int c = 0; c < columns; c++)
             sums[r * sums_stride + c] = (float)totals[r][c];

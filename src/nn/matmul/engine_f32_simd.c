@@ -65,12 +65,7 @@ ALWAYS_INLINE void pack_as(pumice_dtype dtype, const block *b, int64_t depth, in
 static void pack(const block *b, int64_t depth, int columns, void *panel, int64_t step, value_range *range)
 {
     (void)range;
-    if (b->dtype == PUMICE_F32)
-        pack_as(PUMICE_F32, b, depth, columns, panel, step / 4);
-    else if (b->dtype == PUMICE_BF16)
-        pack_as(PUMICE_BF16, b, depth, columns, panel, step / 4);
-    else
-        pack_as(PUMICE_F16, b, depth, columns, panel, step / 4);
+    FOR_DTYPE(b->dtype, dtype, pack_as(dtype, b, depth, columns, panel, step / 4));
 }
 
 static void stage(tile *t, pumice_dtype dtype, void *buffer, value_range *range)

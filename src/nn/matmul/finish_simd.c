@@ -16,10 +16,5 @@ ALWAYS_INLINE void finish_block_as(pumice_dtype dtype, const finish *shared, con
 void ISA_SYMBOL(finish_block)(const finish *f, const float *sums, int64_t stride, int64_t row, int64_t column,
                               int64_t rows, int64_t columns)
 {
-    if (f->dtype == PUMICE_F32)
-        finish_block_as(PUMICE_F32, f, sums, stride, row, column, rows, columns);
-    else if (f->dtype == PUMICE_BF16)
-        finish_block_as(PUMICE_BF16, f, sums, stride, row, column, rows, columns);
-    else
-        finish_block_as(PUMICE_F16, f, sums, stride, row, column, rows, columns);
+    FOR_DTYPE(f->dtype, dtype, finish_block_as(dtype, f, sums, stride, row, column, rows, columns));
 }

@@ -53,7 +53,7 @@ ALWAYS_INLINE void tile_accumulate(int rows, int vectors, const tile *t, tile_su
         for (; offset <= -TILE_UNROLL * TILE_WORD; offset += (int64_t)TILE_UNROLL * TILE_WORD) {
             UNROLLED
             for (int64_t u = 0; u < TILE_UNROLL; u++, b += b_step) {
-                if (VECTOR_BYTES == CACHE_LINE || u == 0)
+                if (VF32_LANES == 16 || u == 0)
                     __builtin_prefetch(ahead, 0, 2);
                 ahead += t->prefetch_step;
                 tile_step(rows, vectors, a, offset + u * TILE_WORD, b, sums);
