@@ -35,7 +35,7 @@ typedef struct pumice_epilogue {
     const pumice_tensor *operands;
 } pumice_epilogue;
 
-/* y = expression, in which a, b, ... h are the operands, broadcast together as NumPy does.
+/* y = expression, in which a, b, ... h are the 1 to 8 operands, broadcast together as NumPy does.
  *
  * Operands may differ in type. Arithmetic is in f32, or in f64 if any tensor is f64, and the result is
  * rounded once. A blank y takes the operands' type if they share one, and the arithmetic's otherwise. */
@@ -43,10 +43,11 @@ PUMICE_API pumice_status pumice_pointwise(pumice_stream *stream, const char *exp
                                           int32_t operand_count, const pumice_tensor *operands,
                                           pumice_tensor *y);
 
-/* y = x, converting the type and the layout, and broadcasting x to y's shape. A blank y is dense. */
+/* y = x, converting the type and the layout, and broadcasting x to y's shape. A blank y is dense.
+ * A copy within one type keeps every bit. */
 PUMICE_API pumice_status pumice_copy(pumice_stream *stream, const pumice_tensor *x, pumice_tensor *y);
 
-/* Joins `count` tensors of one type whose shapes differ only along `axis`. */
+/* Joins any positive `count` of tensors of one type whose shapes differ only along `axis`. */
 PUMICE_API pumice_status pumice_concat(pumice_stream *stream, int32_t count, const pumice_tensor *parts,
                                        int32_t axis, pumice_tensor *y);
 

@@ -24,7 +24,8 @@ typedef struct pumice_pool_options {
     bool ceil_mode; /* keep a last window that overhangs the padding */
 } pumice_pool_options;
 
-/* x is [N, C, spatial...], in any layout. */
+/* x is [N, C, spatial...], in any layout; channels last is faster. Each padding is less than the span of the
+ * dilated window, which must fit in the padded input. Windows, strides and dilations are below 2^31. */
 PUMICE_API pumice_status pumice_pool(pumice_stream *stream, const pumice_tensor *x,
                                      const pumice_pool_options *options, pumice_tensor *y);
 

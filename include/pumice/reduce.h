@@ -15,11 +15,13 @@ typedef enum pumice_reduce_mode {
 } pumice_reduce_mode;
 
 /* Reduces x over `axis_count` distinct axes, which stay in y with extent one. Negative axes count from the
- * end. Sums are kept in f32 or better, in blocks. */
+ * end. Sums are kept in f32 or better, in blocks. With no terms the result is the mode's identity (an
+ * infinity for min and max), and a mean is NaN. */
 PUMICE_API pumice_status pumice_reduce(pumice_stream *stream, const pumice_tensor *x, pumice_reduce_mode mode,
                                        int32_t axis_count, const int32_t *axes, pumice_tensor *y);
 
-/* Softmax along one axis, and its logarithm. */
+/* Softmax along one axis, and its logarithm. As in PyTorch, a line gives NaN throughout if it holds a NaN or
+ * plus infinity, or only minus infinity. */
 PUMICE_API pumice_status pumice_softmax(pumice_stream *stream, const pumice_tensor *x, int32_t axis,
                                         pumice_tensor *y);
 PUMICE_API pumice_status pumice_log_softmax(pumice_stream *stream, const pumice_tensor *x, int32_t axis,

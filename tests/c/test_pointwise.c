@@ -64,11 +64,12 @@ static void activations_reach_their_limits(void **state)
     static const char *const expressions[] = {"relu(a)", "silu(a)",     "gelu(a)",      "gelu_tanh(a)",
                                               "mish(a)", "softplus(a)", "hardswish(a)", "leaky_relu(a, 0)"};
     for (pumice_dtype dtype = PUMICE_F32; dtype <= PUMICE_F64; dtype++) {
-        const pumice_tensor a = test_values(dtype, SHAPE(5), VALUES(-INFINITY, -3e38, NAN, 3e38, INFINITY));
-        pumice_tensor y = test_output(NULL, dtype, SHAPE(5), FORM_DENSE);
+        const pumice_tensor a =
+            test_values(dtype, SHAPE(8), VALUES(-INFINITY, -3e38, NAN, 3e38, INFINITY, -1e4, -NAN, -1e20));
+        pumice_tensor y = test_output(NULL, dtype, SHAPE(8), FORM_DENSE);
         for (int i = 0; i < COUNT_OF(expressions); i++) {
             assert_ok(pumice_pointwise(test_stream(1), expressions[i], 1, &a, &y));
-            assert_values(&y, VALUES(0, 0, NAN, 3e38, INFINITY), 1e-7);
+            assert_values(&y, VALUES(0, 0, NAN, 3e38, INFINITY, 0, NAN, 0), 1e-7);
         }
     }
     test_release();
@@ -158,6 +159,9 @@ static void matches_the_reference_on_any_strides(void **state)
         "1.5",
         "exp(b)",
         "relu(a * b + c)",
+        "(c + a * b) / 4 - a * b",
+        "exp(b) + a * c",
+        "clamp(a, b, c) / 3",
         "gelu(a) * sigmoid(b - 1)",
         "where(a > c, tanh(b), -c)",
         "a * (b * rsqrt(abs(c) + 1)) + erf(c) * silu(b) + mish(a) - softplus(a * 2) + log1p(a * a)",

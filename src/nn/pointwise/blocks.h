@@ -41,6 +41,6 @@ ISA_DECLARE(block_mover, move_block);
 typedef void block_evaluator(const program *code, int count, const block *blocks, int64_t rows,
                              int64_t columns);
 ISA_DECLARE(block_evaluator, evaluate_f32);
-block_evaluator evaluate_f64;
+ISA_DECLARE(block_evaluator, evaluate_f64);
 
 #endif

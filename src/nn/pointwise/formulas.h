@@ -1,8 +1,9 @@
 /* Elementary functions and activations in f32, written once over the named vector operations.
  *
- * Each is within a few units in the last place, keeps subnormal values, and gives what step_evaluate does
- * for NaN and infinities. The polynomials are minimax fits of relative error, with coefficients rounded one
- * at a time and the rest refitted. */
+ * Each is within a few units in the last place (GELU's negative tail loses 4 x^2 more), keeps subnormal
+ * values, and gives what step_evaluate does for NaN and infinities. The polynomials are minimax fits of
+ * relative error, with coefficients rounded one at a time and the rest refitted. docs/operations.md times
+ * them beside SLEEF's. */
 #ifndef SRC_NN_POINTWISE_FORMULAS_H
 #define SRC_NN_POINTWISE_FORMULAS_H
 

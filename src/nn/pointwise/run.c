@@ -28,8 +28,8 @@ static void run_blocks(const program *code, int count, block *blocks, int64_t ro
                                                            : block_runs_down_columns(&blocks[BLOCK_OUTPUT]);
     for (int i = 0; turn && i < count; i++)
         blocks[i] = block_transposed(&blocks[i]);
-    (wide ? evaluate_f64 : ISA_SELECT(evaluate_f32))(code, count, blocks, turn ? columns : rows,
-                                                     turn ? rows : columns);
+    (wide ? ISA_SELECT(evaluate_f64) : ISA_SELECT(evaluate_f32))(code, count, blocks, turn ? columns : rows,
+                                                                 turn ? rows : columns);
 }
 
 void program_run_block(const program *code, const block *result, int operand_count, const block *operands,
