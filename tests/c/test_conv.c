@@ -17,11 +17,10 @@ static pumice_status call(pumice_stream *stream, const void *context, pumice_ten
     const problem *p = context;
     pumice_tensor w = p->w;
     w.constant = true;
-    if (p->planned)
-        assert_ok(pumice_graph_begin(stream));
+    const bool planned = p->planned && begin_recording(stream);
     const pumice_status status =
         pumice_conv(stream, &p->x, &w, p->has_bias ? &p->bias : NULL, &p->options, y);
-    return p->planned ? run_recording(stream, status) : status;
+    return planned ? run_recording(stream, status) : status;
 }
 
 static pumice_tensor output_for(rng *r, const problem *p, tensor_form form)

@@ -17,11 +17,10 @@ static pumice_status call(pumice_stream *stream, const void *context, pumice_ten
     const problem *p = context;
     pumice_tensor b = p->b;
     b.constant = true;
-    if (p->planned)
-        assert_ok(pumice_graph_begin(stream));
+    const bool planned = p->planned && begin_recording(stream);
     const pumice_status status =
         pumice_matmul(stream, &p->a, &b, p->has_bias ? &p->bias : NULL, &p->epilogue, y);
-    return p->planned ? run_recording(stream, status) : status;
+    return planned ? run_recording(stream, status) : status;
 }
 
 static pumice_tensor transposed(pumice_tensor t)

@@ -174,7 +174,7 @@ uint64_t check_solvers(const op_row *op, test_call call, const void *context, co
     for (int i = 0; op->solvers[i] != NULL; i++)
         ran |= (uint64_t)check_solver(&t, op->solvers[i]->name) << i;
     check_solver(&t, NULL);
-    return ran;
+    return tensor_count(y) > 0 ? ran : 0;
 }
 
 uint64_t solver_bits(const op_row *op, const char *name)

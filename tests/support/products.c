@@ -1,6 +1,8 @@
 /* What the tests of matmul and convolution share. */
 #include "products.h"
 
+#include "runtime/stream.h"
+
 pumice_epilogue random_epilogue(rng *r, const pumice_tensor *y, int axis, tensor_form form,
                                 pumice_tensor *operands)
 {
@@ -25,6 +27,14 @@ pumice_epilogue random_epilogue(rng *r, const pumice_tensor *y, int axis, tensor
         operands[i] = test_input(r, random_chance(r, 0.5) ? y->dtype : PUMICE_F32, y->rank, per_column, form);
     operands[2] = test_input(r, y->dtype, y->rank, y->shape, form);
     return (pumice_epilogue){expressions[random_between(r, 0, COUNT_OF(expressions) - 1)], 3, operands};
+}
+
+bool begin_recording(pumice_stream *stream)
+{
+    if (stream_settings_of(stream)->recording != NULL)
+        return false;
+    assert_ok(pumice_graph_begin(stream));
+    return true;
 }
 
 pumice_status run_recording(pumice_stream *stream, pumice_status recorded)

@@ -12,4 +12,7 @@ pumice_epilogue random_epilogue(rng *r, const pumice_tensor *y, int axis, tensor
 /* Ends the recording, and plans and runs it unless `recorded` is a failure. Returns the first failure. */
 pumice_status run_recording(pumice_stream *stream, pumice_status recorded);
 
+/* False if the harness is recording the call already. */
+bool begin_recording(pumice_stream *stream);
+
 #endif
