@@ -8,8 +8,9 @@
 #include <string.h>
 
 typedef struct call {
-    node n;
+    const node *n; /* NULL if the call is queued, and so needs the copy */
     choice c;
+    node copy;
 } call;
 
 static pumice_status run_call(pumice_stream *stream, void *payload)
@@ -18,7 +19,7 @@ static pumice_status run_call(pumice_stream *stream, void *payload)
     void *workspace = NULL;
     if (work->c.workspace_bytes > 0)
         TRY(stream_workspace(stream, work->c.workspace_bytes, &workspace));
-    return choice_run(stream, &work->n, &work->c, NULL, workspace);
+    return choice_run(stream, work->n != NULL ? work->n : &work->copy, &work->c, NULL, workspace);
 }
 
 static pumice_status run_now(pumice_stream *stream, node *n, bool in_place)
@@ -31,7 +32,9 @@ static pumice_status run_now(pumice_stream *stream, node *n, bool in_place)
     }
     call work;
     TRY(choice_make(stream, n, in_place, &work.c));
-    memcpy(&work.n, n, sizeof *n);
+    work.n = stream_settings_of(stream)->queued ? NULL : n;
+    if (work.n == NULL)
+        memcpy(&work.copy, n, sizeof *n);
     return stream_submit(stream, run_call, &work, sizeof work);
 }
 

@@ -37,7 +37,7 @@ struct pumice_device {
 struct pumice_stream {
     stream_settings settings;
     turn turn;
-    bool queued; /* submitted work runs on another thread of the host */
+
     void *workspace;
     size_t workspace_bytes;
 };

@@ -67,8 +67,9 @@ pumice_status pumice_stream_force_solver(pumice_stream *stream, const char *name
 pumice_status stream_submit(pumice_stream *stream, stream_work work, void *payload, size_t bytes)
 {
     turn_take(&stream->turn);
-    const pumice_status status =
-        stream->queued ? stream_table(stream)->enqueue(stream, work, payload, bytes) : work(stream, payload);
+    const pumice_status status = stream->settings.queued
+                                     ? stream_table(stream)->enqueue(stream, work, payload, bytes)
+                                     : work(stream, payload);
     turn_release(&stream->turn);
     return status;
 }

@@ -23,6 +23,7 @@ void device_free(pumice_device *device, void *memory);
 typedef struct stream_settings {
     pumice_device *device;
     int threads;
+    bool queued;                                      /* submitted work runs on another thread of the host */
     char forced_solver[32];                           /* "" for none */
     struct pumice_graph *recording;                   /* NULL unless recording */
     void (*discard_recording)(struct pumice_graph *); /* for a stream that is destroyed while it records */

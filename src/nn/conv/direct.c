@@ -80,8 +80,41 @@ static const char *padded_run(const direct *state, const window *w, const int64_
     return buffer;
 }
 
-static void find_rows(const product_operands *o, int64_t group, int64_t row, const depth_block *d, tile *t,
-                      char *buffer)
+/* How many tiles of `rows` pixels from window `w` on lie in its line, clear of the padding at both ends. */
+static int64_t tiles_clear_in_line(const conv_axis *a, const window *w, int rows)
+{
+    const int64_t last_start =
+        min64((a->output - 1) * a->stride - a->pad, a->input - 1 - (a->window - 1) * a->dilation);
+    const int64_t room = last_start - w->start[WIDTH];
+    return w->start[WIDTH] < 0 || room < (2 * rows - 1) * a->stride ? 1
+                                                                    : (room + a->stride) / (rows * a->stride);
+}
+
+static bool is_all_padding(const char *const *segment, int rows)
+{
+    for (int r = 0; r < rows; r++)
+        if (segment[r] != zero_segment)
+            return false;
+    return true;
+}
+
+/* Leaves out the runs at either end that are padding in every row, and returns how many at the start. */
+static int64_t trim_padding(tile *t)
+{
+    int64_t first = 0;
+    while (t->segments > 1 && is_all_padding(t->a + (t->segments - 1) * t->rows, t->rows))
+        t->segments--;
+    while (first + 1 < t->segments && is_all_padding(t->a + first * t->rows, t->rows))
+        first++;
+    t->segments -= first;
+    if (first > 0)
+        memmove((void *)t->a, (const void *)(t->a + first * t->rows),
+                (size_t)(t->segments * t->rows) * sizeof *t->a);
+    return first;
+}
+
+static int64_t find_rows(const product_operands *o, int64_t group, int64_t row, const depth_block *d, tile *t,
+                         char *buffer)
 {
     const direct *state = o->context;
     const conv_axis *axes = state->c.axes;
@@ -89,13 +122,12 @@ static void find_rows(const product_operands *o, int64_t group, int64_t row, con
     const int64_t size = dtype_size(input->dtype);
     const char *x = (input->data != NULL ? input->data : (const char *)zero_segment) +
                     (group * state->c.channels + d->start) * size;
+    if (state->pointwise) {
+        tile_take_rows(t, x + row * state->pixel_stride * size, state->pixel_stride * size);
+        return 0;
+    }
     const int rows = t->rows;
     const char **a = t->a;
-    if (state->pointwise) {
-        for (int r = 0; r < rows; r++)
-            a[r] = x + (row + r) * state->pixel_stride * size;
-        return;
-    }
     window windows[MAX_TILE_ROWS];
     const bool all_inside = find_windows(&state->c, x, size, row, rows, windows);
     int64_t step[PUMICE_MAX_SPATIAL] = {0};
@@ -117,6 +149,15 @@ static void find_rows(const product_operands *o, int64_t group, int64_t row, con
             step[i - 1] += axes[i - 1].dilation;
         }
     }
+    t->a_advance = rows * size * (axes[WIDTH].output > 1 ? axes[WIDTH].stride * axes[WIDTH].x_stride : 0);
+    t->down = min64(t->down, tiles_clear_in_line(&axes[WIDTH], &windows[0], rows));
+    if (all_inside || state->p.stages)
+        return 0;
+    const int64_t skipped = trim_padding(t);
+    for (int64_t s = 0; s < t->segments && t->down > 1; s++)
+        if (t->a[s * rows] == zero_segment)
+            t->down = 1;
+    return skipped;
 }
 
 static block find_columns(const product_operands *o, int64_t group, const depth_block *d, int64_t column,

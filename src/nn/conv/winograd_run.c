@@ -122,15 +122,17 @@ static void multiply_panel(job *j, int64_t panel, int64_t patches, char *scratch
 {
     const winograd *w = j->w;
     const engine *e = w->engine;
-    const int64_t tiles = ceil_div(patches, w->tile_rows);
+    const bool stages = e->reads != PUMICE_F32;
+    const row_tiles tiles = engine_cut_rows(e, patches, w->tile_rows);
     const int64_t patch_bytes = round_up(w->piece, 16) * 4;
-    const char *rows[MAX_TILE_ROWS];
+    const char *rows[MAX_TILE_ROWS + TILE_SLACK] = {0};
     tile t = {.a = rows,
+              .across = 1,
               .columns = (int)min64(w->panel, w->c.filters - panel * w->panel),
               .sums_stride = round_up(w->panel, 16) * 4};
     t.b = j->weights + winograd_weights_at(w, panel, 0, 0);
     t.b_step = engine_step(e, t.columns);
-    t.prefetch_step = min64(CACHE_LINE, ceil_div(t.b_step, tiles));
+    t.prefetch_step = min64(CACHE_LINE, ceil_div(t.b_step, tiles.count));
     const int64_t block_bytes = round_up(t.columns, e->lanes) * winograd_column_bytes(w);
     const char *inputs = scratch + w->inputs_at;
     for (int64_t point = 0; point < w->points; point++) {
@@ -140,17 +142,15 @@ static void multiply_panel(job *j, int64_t panel, int64_t patches, char *scratch
             channel = channel + length < w->c.channels ? channel + length : 0;
             t.carry = index > 0;
             t.prefetch = t.b + max64(block_bytes, 32 << 10);
-            for (int64_t i = 0, row = 0; i < tiles; i++, row += t.rows) {
-                t.rows = (int)(engine_tile_start(e, patches, tiles, i + 1) - row);
-                for (int r = 0; r < t.rows; r++)
-                    rows[r] = inputs + (row + r) * patch_bytes;
+            for (int64_t i = 0, row = 0; i < tiles.count; i += t.down, row += t.down * t.rows) {
+                row_tiles_take(&tiles, i, stages ? i + 1 : tiles.count, &t);
+                tile_take_rows(&t, inputs + row * patch_bytes, patch_bytes);
                 t.segments = 1;
                 t.length = length;
                 t.sums = scratch + w->sums_at + point * w->sum_bytes + row * t.sums_stride;
-                if (e->reads != PUMICE_F32)
+                if (stages)
                     e->stage(&t, PUMICE_F32, scratch + w->staged_at, &j->transformed);
                 e->multiply(&t);
-                t.prefetch += (length >> (e->word - 1)) * t.prefetch_step;
             }
         }
     }

@@ -58,7 +58,7 @@ static void cut_for_workers(product *p, int workers)
         return;
     const int64_t wanted =
         ceil_div((int64_t)workers * (p->access == B_PACKED ? TASKS_PER_WORKER : 1), p->batches);
-    const int64_t tiles = ceil_div(p->rows, p->tile_rows);
+    const int64_t tiles = p->tiles.count;
     if (p->columns_outermost && p->batches < workers) {
         const int64_t blocks = min64(p->panels, round_up(max64(p->column_blocks, wanted), workers));
         if (p->panels % blocks == 0 || p->panels >= 4 * blocks || tiles < 4 * (int64_t)workers)
@@ -95,7 +95,7 @@ static void lay_out_scratch(const node *n, product *p, int64_t block_rows)
     const int64_t depth = p->block_runs * p->piece;
 
     const size_t sums = keeps_sums(p) ? (size_t)(block_rows * p->block_columns * dtype_size(e->sums)) : 0;
-    p->gathered_at = whole_lines((size_t)(p->block_runs * p->tile_rows) * sizeof(char *));
+    p->gathered_at = whole_lines((size_t)(p->block_runs * p->tile_rows + TILE_SLACK) * sizeof(char *));
     p->staged_at =
         p->gathered_at + whole_lines((size_t)(p->tile_rows * depth * dtype_size(n->inputs[0].dtype)));
     p->b_at = p->staged_at +
@@ -109,10 +109,11 @@ static void lay_out_scratch(const node *n, product *p, int64_t block_rows)
 void product_prepare(const node *n, product *p, solution *s)
 {
     const engine *e = p->engine;
-    p->stages = n->inputs[0].dtype != e->reads || p->run_length % e->word != 0;
+    p->stages = n->inputs[0].dtype != e->reads;
     p->panel = engine_panel(e, p->columns);
     p->panels = ceil_div(p->columns, p->panel);
     p->tile_rows = p->panel < e->columns ? e->narrow_rows : e->rows;
+    p->tiles = engine_cut_rows(e, p->rows, p->tile_rows);
     cut_depth(p);
     s->seconds = estimate(n, p);
     lay_out_scratch(n, p, cut_for_cache(p));

@@ -21,6 +21,23 @@ ALWAYS_INLINE void dot_step(pumice_dtype dtype, int rows, const char *const *a, 
     }
 }
 
+/* Two vectors' worth of bf16: the even and the odd values become floats without crossing lanes. */
+ALWAYS_INLINE void dot_pairs_step(int rows, const char *const *a, const char *const *b, int64_t k,
+                                  vf32 sums[DOT_ROWS][DOT_COLUMNS])
+{
+    UNROLLED
+    for (int odd = 0; odd < 2; odd++) {
+        UNROLLED
+        for (int i = 0; i < rows * DOT_COLUMNS; i++) {
+            const vu32 in_a = (vu32)vload(a[i / DOT_COLUMNS] + 2 * k);
+            const vu32 in_b = (vu32)vload(b[i % DOT_COLUMNS] + 2 * k);
+            vf32 *sum = &sums[i / DOT_COLUMNS][i % DOT_COLUMNS];
+            *sum = odd ? vfma((vf32)(in_a & 0xffff0000U), (vf32)(in_b & 0xffff0000U), *sum)
+                       : vfma((vf32)(in_a << 16), (vf32)(in_b << 16), *sum);
+        }
+    }
+}
+
 ALWAYS_INLINE void dot_tile(pumice_dtype dtype, int rows, const char *const *a, const char *const *b,
                             int64_t depth, double totals[][DOT_COLUMNS])
 {
@@ -31,6 +48,8 @@ ALWAYS_INLINE void dot_tile(pumice_dtype dtype, int rows, const char *const *a, 
         for (int i = 0; i < rows * DOT_COLUMNS; i++)
             sums[i / DOT_COLUMNS][i % DOT_COLUMNS] = vsplat(0);
         int64_t k = start;
+        for (; dtype == PUMICE_BF16 && end - k >= 2 * VF32_LANES; k += 2 * VF32_LANES)
+            dot_pairs_step(rows, a, b, k, sums);
         for (; end - k >= VF32_LANES; k += VF32_LANES)
             dot_step(dtype, rows, a, b, k, VF32_LANES, sums);
         if (k < end)

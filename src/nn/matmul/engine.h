@@ -9,25 +9,29 @@
 #include "base/size.h"
 #include "nn/matmul/result.h"
 
-enum { MAX_TILE_ROWS = 32, MAX_TILE_DEPTH = 1152, MAX_SEGMENT_BYTES = 2 * MAX_TILE_DEPTH };
+enum { MAX_TILE_ROWS = 32, TILE_SLACK = 8, MAX_TILE_DEPTH = 1152, MAX_SEGMENT_BYTES = 2 * MAX_TILE_DEPTH };
 
 typedef struct tile {
     int rows, columns;
-    const char **a;   /* segment s of row r is at a[s * rows + r] */
+    const char **a;   /* segment s of row r is at a[s * rows + r]; TILE_SLACK more entries can be read */
     int64_t segments; /* at least one */
     int64_t length;   /* of each segment, in elements; may be zero */
     const char *b;
     int64_t b_step; /* bytes from one depth step to the next */
 
-    const char *prefetch;  /* memory that later tiles will want, fetched a little at each depth step */
-    int64_t prefetch_step; /* bytes of it for each step, a cache line at most */
+    /* One call makes a grid of such tiles. Each has its A, or its B, so many bytes after the one before. */
+    int64_t down, across;
+    int64_t a_advance, b_advance;
+
+    const char *prefetch;  /* memory that later tiles will want, which moves on at each depth step */
+    int64_t prefetch_step; /* by so many bytes, a cache line at most */
 
     char *sums;          /* f32 (f64 for f64), padded to whole vectors */
     int64_t sums_stride; /* bytes between rows */
     bool carry;          /* `sums` holds earlier sums, to be added */
 
     const finish *finish; /* takes the new sums; NULL sends them to `sums` */
-    int64_t row, column;  /* the tile's place in the output */
+    int64_t row, column;  /* the first tile's place in the output */
 } tile;
 
 /* The magnitudes seen, as the bits of floats. Both only ever grow, and zero changes neither. */
@@ -46,7 +50,7 @@ typedef enum engine_kind {
 
 typedef struct engine {
     engine_kind kind;
-    pumice_dtype reads; /* the type of A that needs no staging, in whole words; may be none */
+    pumice_dtype reads; /* the type of A that needs no staging; may be none */
     pumice_dtype sums;
     int word;           /* elements in a word; each segment is padded to whole words */
     int depth_multiple; /* a panel's depth is padded to this */
@@ -64,7 +68,7 @@ typedef struct engine {
     /* Copies the tile's A, of type `dtype`, into `buffer` in the engine's own form, and points it there. */
     void (*stage)(tile *t, pumice_dtype dtype, void *buffer, value_range *range);
 
-    void (*multiply)(const tile *t);
+    void (*multiply)(tile *t);         /* a staged tile has none below it */
     void (*begin)(void), (*end)(void); /* around a thread's run of tiles; may be NULL */
 } engine;
 
@@ -80,14 +84,47 @@ static inline int64_t engine_step(const engine *e, int64_t columns)
 /* The width that cuts `columns` into the fewest panels, as evenly as vectors allow. */
 static inline int engine_panel(const engine *e, int64_t columns)
 {
-    return (int)round_up(ceil_div(columns, ceil_div(columns, e->columns)), e->lanes);
+    const int64_t even = columns <= e->columns ? columns : ceil_div(columns, ceil_div(columns, e->columns));
+    return (int)((even + e->lanes - 1) & -(int64_t)e->lanes);
 }
 
-/* Where tile `index` of `tiles` starts among `rows`. Short tiles waste registers, so rows are spread evenly,
- * except that AMX's tiles cost the same however few rows they have. */
-static inline int64_t engine_tile_start(const engine *e, int64_t rows, int64_t tiles, int64_t index)
+/* Rows cut into `count` tiles, of which the first `tall_count` have `tall` rows and the others `low`. */
+typedef struct row_tiles {
+    int64_t count, tall_count;
+    int tall, low;
+} row_tiles;
+
+/* Low tiles waste registers, so rows are spread evenly, except that AMX's tiles cost the same however few
+ * rows they have. */
+static inline row_tiles engine_cut_rows(const engine *e, int64_t rows, int most)
 {
-    return e->begin != NULL ? min64(rows, index * e->rows) : even_split(rows, tiles, index);
+    if (rows <= most)
+        return (row_tiles){1, 1, (int)rows, 0};
+    const int64_t count = ceil_div(rows, most);
+    if (e->begin != NULL)
+        return (row_tiles){count, count - 1, most, (int)(rows - (count - 1) * most)};
+    return (row_tiles){count, rows % count, (int)(rows / count) + 1, (int)(rows / count)};
+}
+
+static inline int64_t row_tiles_start(const row_tiles *tiles, int64_t index)
+{
+    return index * tiles->low + min64(index, tiles->tall_count) * (tiles->tall - tiles->low);
+}
+
+/* Makes `t` tile `index` and as many of the same height below it as come before `end`. */
+static inline void row_tiles_take(const row_tiles *tiles, int64_t index, int64_t end, tile *t)
+{
+    const bool tall = index < tiles->tall_count;
+    t->rows = tall ? tiles->tall : tiles->low;
+    t->down = (tall ? min64(end, tiles->tall_count) : end) - index;
+}
+
+/* Points `t` at rows of one segment that are `stride` bytes apart. */
+static inline void tile_take_rows(tile *t, const char *first, int64_t stride)
+{
+    for (int r = 0; r < t->rows; r++)
+        t->a[r] = first + r * stride;
+    t->a_advance = t->rows * stride;
 }
 
 /* Estimates take one core to read weights, which in a network are rarely cached, at this rate. */

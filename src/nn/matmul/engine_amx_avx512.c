@@ -49,7 +49,7 @@ ALWAYS_INLINE void multiply_new_b(const operands *o, int plane)
     }
 }
 
-ALWAYS_INLINE void accumulate(int planes, bool tall, bool wide, const tile *t, float sums[SIDE][SIDE])
+ALWAYS_INLINE void accumulate(int planes, bool tall, bool wide, tile *t, float sums[SIDE][SIDE])
 {
     operands o = {tall,          wide,      t->a[0],           t->b, 2 * t->length * planes,
                   2 * t->length, t->b_step, t->b_step / planes};
@@ -76,6 +76,7 @@ ALWAYS_INLINE void accumulate(int planes, bool tall, bool wide, const tile *t, f
         multiply_new_b(&o, 0);
         multiply_new_b(&o, 2);
     }
+    t->prefetch = ahead;
     AMX_STORE(0, &sums[0][0], sizeof sums[0]);
     if (wide)
         AMX_STORE(1, &sums[0][HALF], sizeof sums[0]);
@@ -85,7 +86,7 @@ ALWAYS_INLINE void accumulate(int planes, bool tall, bool wide, const tile *t, f
         AMX_STORE(3, &sums[HALF][HALF], sizeof sums[0]);
 }
 
-ALWAYS_INLINE void multiply(int planes, const tile *t)
+ALWAYS_INLINE void multiply_once(int planes, tile *t)
 {
     alignas(CACHE_LINE) float sums[SIDE][SIDE];
     if (t->rows > HALF)
@@ -105,7 +106,19 @@ ALWAYS_INLINE void multiply(int planes, const tile *t)
         ISA_SYMBOL(finish_block)(t->finish, sums[0], SIDE, t->row, t->column, t->rows, t->columns);
 }
 
-static void multiply_bf16(const tile *t)
+ALWAYS_INLINE void multiply(int planes, tile *grid)
+{
+    tile t = *grid;
+    for (int64_t j = 0; j < t.across; j++) {
+        multiply_once(planes, &t);
+        t.b += t.b_advance;
+        t.sums += t.columns * sizeof(float);
+        t.column += t.columns;
+    }
+    grid->prefetch = t.prefetch;
+}
+
+static void multiply_bf16(tile *t)
 {
     multiply(1, t);
 }
@@ -119,10 +132,10 @@ static void pack_bf16(const block *b, int64_t depth, int columns, void *panel, i
 static void stage_bf16(tile *t, pumice_dtype dtype, void *buffer, value_range *range)
 {
     (void)dtype;
-    stage_pairs(1, DEPTH_STEP, t, PUMICE_BF16, buffer, range);
+    stage_pairs(1, t, PUMICE_BF16, buffer, range);
 }
 
-static void multiply_split(const tile *t)
+static void multiply_split(tile *t)
 {
     multiply(SPLIT_PLANES, t);
 }
@@ -136,9 +149,9 @@ static void pack_split(const block *b, int64_t depth, int columns, void *panel, 
 static void stage_split(tile *t, pumice_dtype dtype, void *buffer, value_range *range)
 {
     if (dtype == PUMICE_F32)
-        stage_pairs(SPLIT_PLANES, DEPTH_STEP, t, PUMICE_F32, buffer, range);
+        stage_pairs(SPLIT_PLANES, t, PUMICE_F32, buffer, range);
     else
-        stage_pairs(SPLIT_PLANES, DEPTH_STEP, t, dtype, buffer, range);
+        stage_pairs(SPLIT_PLANES, t, dtype, buffer, range);
 }
 
 /* A host's threads may use the tiles in other shapes between two tasks, so each task sets them up. */

@@ -5,11 +5,15 @@
 #define TILE_ELEMENT 2
 #define TILE_WORD 4
 
-ALWAYS_INLINE vf32 tile_multiply_add(const char *a, vf32 b, vf32 sum)
+#define tile_multiply_add vdot_bf16
+
+ALWAYS_INLINE vf32 tile_broadcast(const char *p, bool whole)
 {
+    if (!whole)
+        return vsplat_first_half(*(const uint16_t *)p);
     float pair;
-    __builtin_memcpy(&pair, a, sizeof pair);
-    return vdot_bf16(vsplat(pair), b, sum);
+    __builtin_memcpy(&pair, p, sizeof pair);
+    return vsplat(pair);
 }
 
 ALWAYS_INLINE vf32 tile_add(vf32 a, vf32 b)
@@ -36,12 +40,6 @@ static void pack(const block *b, int64_t depth, int columns, void *panel, int64_
     pack_pairs(1, 2, b, depth, columns, panel, step, range);
 }
 
-static void stage(tile *t, pumice_dtype dtype, void *buffer, value_range *range)
-{
-    (void)dtype;
-    stage_pairs(1, 2, t, PUMICE_BF16, buffer, range);
-}
-
 const engine engine_bf16 = {
     .kind = ENGINE_BF16,
     .reads = PUMICE_BF16,
@@ -56,6 +54,6 @@ const engine engine_bf16 = {
     .depth = MAX_SEGMENT_BYTES / 2,
     .products_per_second = 13e9 * TILE_LANES,
     .pack = pack,
-    .stage = stage,
+
     .multiply = tile_multiply,
 };

@@ -5,10 +5,8 @@
 #define TILE_ELEMENT 4
 #define TILE_WORD 4
 
-ALWAYS_INLINE vf32 tile_multiply_add(const char *a, vf32 b, vf32 sum)
-{
-    return vfma(vsplat(*(const float *)a), b, sum);
-}
+#define tile_broadcast(p, whole) ((void)(whole), vsplat(*(const float *)(p)))
+#define tile_multiply_add vfma
 
 ALWAYS_INLINE vf32 tile_add(vf32 a, vf32 b)
 {
@@ -49,10 +47,12 @@ ALWAYS_INLINE void pack_as(pumice_dtype dtype, const block *b, int64_t depth, in
             const int64_t count = min64(depth - k, VF32_LANES);
             vf32 square[VF32_LANES];
             UNROLLED
-            for (int i = 0; i < VF32_LANES; i++)
+            for (int i = 0; i < VF32_LANES; i++) {
+                __builtin_prefetch(element_at(data, dtype, (j + i + VF32_LANES) * stride + k), 0, 2);
                 square[i] = j + i < columns
                                 ? vload_as(element_at(data, dtype, (j + i) * stride + k), dtype, count)
                                 : vsplat(0);
+            }
             vtranspose(square);
             UNROLLED
             for (int i = 0; i < VF32_LANES; i++)

@@ -5,9 +5,11 @@
 #define TILE_ELEMENT 8
 #define TILE_WORD 8
 
-ALWAYS_INLINE vf32 tile_multiply_add(const char *a, vf32 b, vf32 sum)
+#define tile_broadcast(p, whole) ((void)(whole), (vf32)vsplat64(*(const double *)(p)))
+
+ALWAYS_INLINE vf32 tile_multiply_add(vf32 a, vf32 b, vf32 sum)
 {
-    return (vf32)vfma64(vsplat64(*(const double *)a), (vf64)b, (vf64)sum);
+    return (vf32)vfma64((vf64)a, (vf64)b, (vf64)sum);
 }
 
 ALWAYS_INLINE vf32 tile_add(vf32 a, vf32 b)

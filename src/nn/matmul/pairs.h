@@ -36,38 +36,44 @@ ALWAYS_INLINE void pairs_along(int planes, const char *p, pumice_dtype dtype, in
         words[plane] = vround_bf16((vf32)split_piece(&low), (vf32)split_piece(&high));
 }
 
-/* Pairs each of `count` values with the one at its place in `second`, or with zero if that is NULL. */
-ALWAYS_INLINE void pairs_across(int planes, const char *first, const char *second, pumice_dtype dtype,
-                                int64_t count, vf32 *words, vector_range *range)
+/* Splits `count` values and pairs each with the one at its place in `second`, or with zero if that is NULL.
+ */
+ALWAYS_INLINE void split_across(const char *first, const char *second, pumice_dtype dtype, int64_t count,
+                                vf32 *panel, int64_t width, vector_range *range)
 {
     vf32 low = vload_as(first, dtype, count);
     vf32 high = second != NULL ? vload_as(second, dtype, count) : vsplat(0);
-    if (planes == 1) {
-        words[0] = (vf32)((vu32)low >> 16 | (vu32)high);
-        return;
-    }
     range_watch(range, low);
     range_watch(range, high);
     UNROLLED
-    for (int plane = 0; plane < planes; plane++)
-        words[plane] = (vf32)(split_piece(&low) >> 16 | split_piece(&high));
+    for (int plane = 0; plane < SPLIT_PLANES; plane++)
+        panel[plane * width] = (vf32)(split_piece(&low) >> 16 | split_piece(&high));
+}
+
+ALWAYS_INLINE void pairs_across(const char *first, const char *second, int64_t count, vf32 *panel)
+{
+    vf32 high;
+    vpair_halves(vload_halves(first, count), second != NULL ? vload_halves(second, count) : vsplat(0), panel,
+                 &high);
+    if (count > VF32_LANES)
+        panel[1] = high;
 }
 
 ALWAYS_INLINE void pack_pairs_of_rows(int planes, const block *b, pumice_dtype dtype, int64_t depth,
                                       int columns, vf32 *panel, int64_t width, vector_range *range)
 {
-    const int64_t vectors = ceil_div(columns, VF32_LANES);
+    const int64_t lanes = planes == 1 ? PAIR_LANES : VF32_LANES;
     const int64_t stride = b->row_stride * dtype_size(dtype);
     const char *row = b->data;
     for (int64_t k = 0; k < depth; k += 2, panel += planes * width) {
-        for (int64_t v = 0; v < vectors; v++) {
-            const char *first = element_at(row + k * stride, dtype, v * VF32_LANES);
-            vf32 words[SPLIT_PLANES];
-            pairs_across(planes, first, k + 1 < depth ? first + stride : NULL, dtype,
-                         min64(columns - v * VF32_LANES, VF32_LANES), words, range);
-            UNROLLED
-            for (int plane = 0; plane < planes; plane++)
-                panel[plane * width + v] = words[plane];
+        for (int64_t j = 0; j < columns; j += lanes) {
+            const char *first = element_at(row + k * stride, dtype, j);
+            const char *second = k + 1 < depth ? first + stride : NULL;
+            const int64_t count = min64(columns - j, lanes);
+            if (planes == 1)
+                pairs_across(first, second, count, panel + j / VF32_LANES);
+            else
+                split_across(first, second, dtype, count, panel + j / VF32_LANES, width, range);
         }
     }
 }
@@ -86,6 +92,7 @@ ALWAYS_INLINE void pack_pairs_of_columns(int planes, const block *b, pumice_dtyp
             for (int i = 0; i < VF32_LANES; i++) {
                 const int64_t column = v * VF32_LANES + i;
                 vf32 words[SPLIT_PLANES] = {{0}};
+                __builtin_prefetch(element_at(data, dtype, (column + VF32_LANES) * stride + k), 0, 2);
                 if (column < columns)
                     pairs_along(planes, element_at(data, dtype, column * stride + k), dtype, count, words,
                                 range);
@@ -122,9 +129,8 @@ ALWAYS_INLINE void pack_pairs(int planes, int multiple, const block *b, int64_t 
         range_report(&seen, range);
 }
 
-/* engine.stage, with the depth padded to `multiple`. Planes and rows are whole cache lines apart. */
-ALWAYS_INLINE void stage_pairs(int planes, int multiple, tile *t, pumice_dtype dtype, uint16_t *buffer,
-                               value_range *range)
+/* engine.stage. Planes and rows are whole cache lines apart. */
+ALWAYS_INLINE void stage_pairs(int planes, tile *t, pumice_dtype dtype, uint16_t *buffer, value_range *range)
 {
     const int64_t length = t->length;
     const int64_t padded = round_up(length, 2);
@@ -136,7 +142,7 @@ ALWAYS_INLINE void stage_pairs(int planes, int multiple, tile *t, pumice_dtype d
     vector_range seen = {{0}, {0}};
     for (int64_t r = 0; r < rows; r++) {
         uint16_t *row = buffer + r * planes * plane_stride;
-        for (int plane = 1; plane <= planes && multiple > 2 && depth < plane_stride; plane++)
+        for (int plane = 1; plane <= planes && depth < plane_stride; plane++)
             vstore(row + plane * plane_stride - PAIR_LANES, vsplat(0));
         for (int64_t s = 0; s < segments; s++) {
             for (int64_t k = 0; k < length; k += PAIR_LANES) {
@@ -152,7 +158,7 @@ ALWAYS_INLINE void stage_pairs(int planes, int multiple, tile *t, pumice_dtype d
         a[r] = (const char *)row;
     }
     t->segments = 1;
-    t->length = round_up(depth, multiple);
+    t->length = plane_stride;
     if (planes > 1)
         range_report(&seen, range);
 }

@@ -40,14 +40,16 @@ static region region_at(const job *j, int64_t task)
 {
     const product *p = j->p;
     const int64_t blocks = p->row_blocks * p->column_blocks;
-    const int64_t tiles = ceil_div(p->rows, p->tile_rows);
-    const int64_t inner = p->columns_outermost ? p->row_blocks : p->column_blocks;
-    const int64_t row_block = p->columns_outermost ? task % inner : task % blocks / inner;
-    region r = {.batch = task / blocks,
-                .first_tile = even_split(tiles, p->row_blocks, row_block),
-                .end_tile = even_split(tiles, p->row_blocks, row_block + 1)};
-    r.b_batch = j->o->b_batch_of != NULL ? j->o->b_batch_of(j->o, r.batch) : r.batch;
-    set_columns(p, p->columns_outermost ? task % blocks / inner : task % inner, &r);
+    region r = {.batch = task, .columns = p->columns, .end_tile = p->tiles.count};
+    if (blocks > 1) {
+        const int64_t inner = p->columns_outermost ? p->row_blocks : p->column_blocks;
+        const int64_t row_block = p->columns_outermost ? task % inner : task % blocks / inner;
+        r.batch = task / blocks;
+        r.first_tile = even_split(p->tiles.count, p->row_blocks, row_block);
+        r.end_tile = even_split(p->tiles.count, p->row_blocks, row_block + 1);
+        set_columns(p, p->columns_outermost ? task % blocks / inner : task % inner, &r);
+    }
+    r.b_batch = j->o->b_batch_of != NULL && r.batch > 0 ? j->o->b_batch_of(j->o, r.batch) : r.batch;
     return r;
 }
 
@@ -60,22 +62,44 @@ static char *packed_block(const job *j, const region *r, int64_t depth_index)
                            p->column_bytes;
 }
 
+static void pack_gathered(job *j, const region *r, const depth_block *d, int64_t depth, char *to)
+{
+    const product *p = j->p;
+    const engine *e = p->engine;
+    alignas(CACHE_LINE) char buffer[16 * MAX_SEGMENT_BYTES];
+    for (int64_t panel = 0; panel < r->columns; panel += p->panel) {
+        const int64_t width = min64(p->panel, r->columns - panel);
+        for (int64_t i = 0; i < width; i += e->lanes) {
+            const int64_t count = min64(e->lanes, width - i);
+            const block b = j->o->find_columns(j->o, r->b_batch, d, r->column + panel + i, count, buffer);
+            e->pack(&b, depth, (int)count, to + panel * p->column_bytes + i * dtype_size(e->sums),
+                    engine_step(e, width), &j->b_range);
+        }
+    }
+}
+
 /* Packs the region's columns from `first` on, which starts a panel, into their places in `to`. */
 static void pack_block(job *j, const region *r, const depth_block *d, int64_t first, char *to)
 {
     const product *p = j->p;
     const engine *e = p->engine;
     const int64_t depth = (d->runs - 1) * round_up(d->length, e->word) + d->length;
-    alignas(CACHE_LINE) char buffer[16 * MAX_SEGMENT_BYTES];
-    for (int64_t panel = first; panel < r->columns; panel += p->panel) {
-        const int64_t width = min64(p->panel, r->columns - panel);
-        const int64_t chunk = p->gathers_b ? e->lanes : width;
-        for (int64_t i = 0; i < width; i += chunk) {
-            const int64_t count = min64(chunk, width - i);
-            const block b = j->o->find_columns(j->o, r->b_batch, d, r->column + panel + i, count, buffer);
-            const int64_t word_bytes = e->sums == PUMICE_F64 ? 8 : 4;
-            e->pack(&b, depth, (int)count, to + panel * p->column_bytes + i * word_bytes,
-                    engine_step(e, width), &j->b_range);
+    if (p->gathers_b) {
+        pack_gathered(j, r, d, depth, to);
+        return;
+    }
+    /* Memory is read fastest along a few rows at once. */
+    const block b = j->o->find_columns(j->o, r->b_batch, d, r->column, r->columns, NULL);
+    const int64_t rows =
+        b.column_stride == 1 && r->columns - first > p->panel ? max64(8, e->depth_multiple) : depth;
+    for (int64_t k = 0; k < depth; k += rows) {
+        for (int64_t i = first; i < r->columns; i += p->panel) {
+            const int width = (int)min64(p->panel, r->columns - i);
+            const int64_t step = engine_step(e, width);
+            block part = b;
+            part.data = element_at(b.data, b.dtype, k * b.row_stride + i * b.column_stride);
+            e->pack(&part, min64(rows, depth - k), width,
+                    to + i * p->column_bytes + (k >> (e->word - 1)) * step, step, &j->b_range);
         }
     }
 }
@@ -135,42 +159,55 @@ static b_block find_b(job *j, int64_t task, const region *r, int64_t depth_index
     return b;
 }
 
+/* Multiplies the tiles by `across` panels of `columns`, from the region's column `i`. */
+static void multiply_panels(const product *p, const b_block *b, int64_t skipped_steps, int64_t i,
+                            int64_t across, int64_t columns, tile *t)
+{
+    const engine *e = p->engine;
+    const int64_t sum_bytes = dtype_size(e->sums);
+    const bool in_place = i < b->in_place_columns;
+    t->columns = (int)columns;
+    t->across = across;
+    t->b_step = in_place ? b->in_place_step : engine_step(e, columns);
+    t->b_advance = columns * (in_place ? sum_bytes : p->column_bytes);
+    t->b = (in_place ? b->in_place + i * sum_bytes : b->panels + i * p->column_bytes) +
+           skipped_steps * t->b_step;
+    t->column += i;
+    t->sums += i * sum_bytes;
+    e->multiply(t);
+}
+
 /* Multiplies the region's rows by one block of B. `t` says what happens to the sums. */
 static void multiply_block(job *j, const region *r, const depth_block *d, const b_block *b, char *scratch,
                            tile *t)
 {
+    enum { MOST_DOWN = 16 }; /* so that a last narrow panel still finds A in the cache */
     const product *p = j->p;
     const engine *e = p->engine;
-    const int64_t tiles = ceil_div(p->rows, p->tile_rows);
-    const int64_t steps = d->runs * ceil_div(d->length, e->word);
-    const int64_t sum_bytes = dtype_size(e->sums);
-    const int64_t full_step = engine_step(e, p->panel);
+    const int64_t whole_panels = r->columns == p->panel ? 1 : r->columns / p->panel;
+    const int64_t rest = r->columns - whole_panels * p->panel;
     const bool prefetches = b->next != NULL && b->next != b->panels;
     t->prefetch = prefetches ? b->next : scratch;
-    t->prefetch_step = prefetches ? min64(CACHE_LINE, ceil_div(full_step, r->end_tile - r->first_tile)) : 0;
+    t->prefetch_step =
+        prefetches ? min64(CACHE_LINE, ceil_div(engine_step(e, p->panel), r->end_tile - r->first_tile)) : 0;
 
-    int64_t row = engine_tile_start(e, p->rows, tiles, r->first_tile);
-    char *sums = scratch + p->sums_at;
-    for (int64_t index = r->first_tile; index < r->end_tile; index++) {
-        t->rows = (int)(engine_tile_start(e, p->rows, tiles, index + 1) - row);
+    const int64_t first_row = row_tiles_start(&p->tiles, r->first_tile);
+    for (int64_t index = r->first_tile, row = first_row; index < r->end_tile;
+         index += t->down, row += t->down * t->rows) {
+        row_tiles_take(&p->tiles, index, min64(r->end_tile, index + (p->stages ? 1 : MOST_DOWN)), t);
         t->row = r->batch * p->batch_rows + row;
+        t->column = r->batch * p->batch_columns + r->column;
+        t->sums = scratch + p->sums_at + (p->totals_at > p->sums_at ? (row - first_row) * t->sums_stride : 0);
         t->segments = d->runs;
         t->length = d->length;
-        j->o->find_rows(j->o, r->batch, row, d, t, scratch + p->gathered_at);
+        const int64_t skipped = j->o->find_rows(j->o, r->batch, row, d, t, scratch + p->gathered_at) *
+                                ((d->length + e->word - 1) >> (e->word - 1));
         if (p->stages)
             e->stage(t, j->o->n->inputs[0].dtype, scratch + p->staged_at, &j->a_range);
-        for (int64_t i = 0; i < r->columns; i += p->panel) {
-            const bool in_place = i < b->in_place_columns;
-            t->columns = (int)min64(p->panel, r->columns - i);
-            t->column = r->batch * p->batch_columns + r->column + i;
-            t->b = in_place ? b->in_place + i * sum_bytes : b->panels + i * p->column_bytes;
-            t->b_step = in_place ? b->in_place_step : engine_step(e, t->columns);
-            t->sums = sums + i * sum_bytes;
-            e->multiply(t);
-            t->prefetch += steps * t->prefetch_step;
-        }
-        row += t->rows;
-        sums += p->totals_at > p->sums_at ? t->rows * t->sums_stride : 0;
+        if (whole_panels > 0)
+            multiply_panels(p, b, skipped, 0, whole_panels, p->panel, t);
+        if (rest > 0)
+            multiply_panels(p, b, skipped, r->columns - rest, 1, rest, t);
     }
 }
 
@@ -193,9 +230,9 @@ static void run_task(void *context, int64_t task, int worker)
     const product *p = j->p;
     const engine *e = p->engine;
     const region r = region_at(j, task);
-    const int64_t tiles = ceil_div(p->rows, p->tile_rows);
-    const int64_t row = engine_tile_start(e, p->rows, tiles, r.first_tile);
-    const int64_t rows = engine_tile_start(e, p->rows, tiles, r.end_tile) - row;
+    const int64_t row = row_tiles_start(&p->tiles, r.first_tile);
+    const int64_t rows = row_tiles_start(&p->tiles, r.end_tile) - row;
+
     char *scratch = j->workspace + (size_t)worker * p->worker_bytes;
     char *sums = scratch + p->sums_at;
     tile t = {.a = (const char **)scratch, .sums_stride = p->block_columns * dtype_size(e->sums)};

@@ -29,6 +29,7 @@ typedef struct product {
     /* product_prepare sets these. A depth block is some runs by a piece of each. */
     bool stages;
     int panel, tile_rows;
+    row_tiles tiles;
     int64_t block_runs, piece, pieces, depth_blocks;
     int64_t column_bytes; /* of one packed column of a depth block */
     int64_t panels, column_blocks, block_columns, row_blocks;
@@ -45,9 +46,11 @@ struct product_operands {
     const node *n;
     const void *context;
 
-    /* Sets t->a for t->rows rows from `row`, one segment for each run. `buffer` can hold all of them. */
-    void (*find_rows)(const product_operands *o, int64_t batch, int64_t row, const depth_block *d, tile *t,
-                      char *buffer);
+    /* Sets t->a for t->rows rows from `row`, one segment for each run; `buffer` can hold all of them. Sets
+     * t->a_advance, and lowers t->down to the tiles that it serves. Where the product does not stage, runs of
+     * zeros at either end may be left out: it returns how many at the start. */
+    int64_t (*find_rows)(const product_operands *o, int64_t batch, int64_t row, const depth_block *d, tile *t,
+                         char *buffer);
 
     /* Part of one of B's matrices, with each run padded to whole words and one stride of 1. `buffer` can
      * hold it, and `columns` is at most the engine's lanes, if the product gathers B. */

@@ -2,8 +2,8 @@
  *
  *   TILE_OUTPUT                     the output type that it finishes in registers, or PUMICE_NO_DTYPE
  *   TILE_ELEMENT, TILE_WORD         bytes in an element of A, and in a word
- *   tile_multiply_add(a, b, sum)    with `a` the address of a word
- *   tile_add(a, b)
+ *   tile_broadcast(p, whole)        the word at `p`, or only its first element, in every lane
+ *   tile_multiply_add(a, b, sum), tile_add(a, b)
  *   tile_store_row(p, values, vectors, last_lanes)    as TILE_OUTPUT
  *
  * and gets tile_multiply, with a kernel for every shape up to the largest. */
@@ -27,41 +27,73 @@ typedef vf32 tile_sums[NARROW_TILE_ROWS][TILE_VECTORS];
 #define EACH_SUM(rows, vectors)                                                                              \
     UNROLLED for (int r = 0; r < (rows); r++) UNROLLED for (int v = 0; v < (vectors); v++)
 
-ALWAYS_INLINE void tile_step(int rows, int vectors, const char *const *a, int64_t offset, const char *b,
-                             tile_sums sums)
+/* One tile of a grid. */
+typedef struct tile_place {
+    int64_t a_offset;
+    const char *b;
+    char *sums;
+    int64_t row, column;
+} tile_place;
+
+ALWAYS_INLINE void tile_step(int rows, int vectors, bool whole, const char *const *a, int64_t offset,
+                             const char *b, tile_sums sums)
 {
     vf32 b_row[TILE_VECTORS];
     UNROLLED
     for (int64_t v = 0; v < vectors; v++)
         b_row[v] = vload(b + v * VECTOR_BYTES);
-    EACH_SUM (rows, vectors)
-        sums[r][v] = tile_multiply_add(a[r] + offset, b_row[v], sums[r][v]);
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        const vf32 word = tile_broadcast(a[r] + offset, whole);
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            sums[r][v] = tile_multiply_add(word, b_row[v], sums[r][v]);
+    }
 }
 
-ALWAYS_INLINE void tile_accumulate(int rows, int vectors, const tile *t, tile_sums sums)
+ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, const tile_place *at,
+                                          const char *ahead, tile_sums sums)
 {
+    /* One vector of sums is too few to hide the multiplier's latency, so odd steps get their own. */
+    const bool two_chains = vectors == 1 && VECTOR_REGISTERS == 32;
+    tile_sums odd;
+    EACH_SUM (rows, vectors)
+        sums[r][v] = odd[r][v] = vsplat(0);
+
     const int64_t bytes = t->length * TILE_ELEMENT;
+    const int64_t below = bytes + at->a_offset + t->a_advance;
     const int64_t b_step = t->b_step;
-    const char *b = t->b;
-    const char *ahead = t->prefetch;
+    const char *b = at->b;
     for (const char **segment = t->a, **end = t->a + t->segments * rows; segment < end; segment += rows) {
         const char *a[NARROW_TILE_ROWS];
         UNROLLED
         for (int r = 0; r < rows; r++)
-            a[r] = segment[r] + bytes;
+            a[r] = segment[r] + bytes + at->a_offset;
         int64_t offset = -bytes;
         for (; offset <= -TILE_UNROLL * TILE_WORD; offset += (int64_t)TILE_UNROLL * TILE_WORD) {
+            /* The rows of the tile below take turns, which gives each one request for each line. */
+            if (VF32_LANES == 16 && rows > 4)
+                __builtin_prefetch(segment[offset >> (TILE_WORD / 4 + 2) & 7] + below + offset, 0, 2);
             UNROLLED
             for (int64_t u = 0; u < TILE_UNROLL; u++, b += b_step) {
-                if (VF32_LANES == 16 || u == 0)
+                if (u == 0 || (VF32_LANES == 16 && vectors > 1))
                     __builtin_prefetch(ahead, 0, 2);
                 ahead += t->prefetch_step;
-                tile_step(rows, vectors, a, offset + u * TILE_WORD, b, sums);
+                tile_step(rows, vectors, true, a, offset + u * TILE_WORD, b,
+                          two_chains && u % 2 ? odd : sums);
             }
         }
-        for (; offset < 0; offset += TILE_WORD, b += b_step)
-            tile_step(rows, vectors, a, offset, b, sums);
+        for (int u = 1; u < TILE_UNROLL && offset <= -TILE_WORD; u++, offset += TILE_WORD, b += b_step)
+            tile_step(rows, vectors, true, a, offset, b, sums);
+        if (TILE_ELEMENT < TILE_WORD && offset < 0) {
+            tile_step(rows, vectors, false, a, offset, b, sums);
+            b += b_step;
+        }
     }
+    if (two_chains)
+        EACH_SUM (rows, vectors)
+            sums[r][v] = tile_add(sums[r][v], odd[r][v]);
+    return ahead;
 }
 
 /* Asks for the lines that the end of the tile will touch, so that they arrive while it multiplies. */
@@ -75,7 +107,7 @@ ALWAYS_INLINE void tile_prefetch(int rows, int bytes, const char *p, int64_t str
     }
 }
 
-ALWAYS_INLINE void tile_finish(int rows, int vectors, const tile *t, tile_sums sums)
+ALWAYS_INLINE void tile_finish(int rows, int vectors, const tile *t, const tile_place *at, tile_sums sums)
 {
     const finish *f = t->finish;
     const int64_t last_lanes = MASKS_ARE_FREE ? t->columns - (vectors - 1) * VF32_LANES : VF32_LANES;
@@ -83,7 +115,7 @@ ALWAYS_INLINE void tile_finish(int rows, int vectors, const tile *t, tile_sums s
     if (f->scale != NULL || f->shift != NULL) {
         UNROLLED
         for (int64_t v = 0; v < vectors; v++) {
-            const column_finish c = finish_columns(f, TILE_OUTPUT, t->column + v * VF32_LANES,
+            const column_finish c = finish_columns(f, TILE_OUTPUT, at->column + v * VF32_LANES,
                                                    v == vectors - 1 ? last_lanes : VF32_LANES);
             UNROLLED
             for (int r = 0; r < rows; r++)
@@ -91,7 +123,7 @@ ALWAYS_INLINE void tile_finish(int rows, int vectors, const tile *t, tile_sums s
         }
     }
     if (f->residual != NULL) {
-        const char *residual = f->residual + t->row * f->residual_stride + t->column * size;
+        const char *residual = f->residual + at->row * f->residual_stride + at->column * size;
         EACH_SUM (rows, vectors)
             sums[r][v] += vload_as(residual + r * f->residual_stride + v * size * VF32_LANES, TILE_OUTPUT,
                                    v == vectors - 1 ? last_lanes : VF32_LANES);
@@ -103,40 +135,40 @@ ALWAYS_INLINE void tile_finish(int rows, int vectors, const tile *t, tile_sums s
         EACH_SUM (rows, vectors)
             sums[r][v] = vmin(vsplat(f->high), sums[r][v]);
     const int64_t stride = f->output_stride;
-    char *output = f->output + t->row * stride + t->column * size;
+    char *output = f->output + at->row * stride + at->column * size;
     UNROLLED
     for (int r = 0; r < rows; r++, output += stride)
         tile_store_row(output, sums[r], vectors, last_lanes);
 }
 
-ALWAYS_INLINE void tile_kernel(int rows, int vectors, const tile *t)
+ALWAYS_INLINE const char *tile_once(int rows, int vectors, const tile *t, const tile_place *at,
+                                    const char *ahead)
 {
     const finish *f = TILE_OUTPUT != PUMICE_NO_DTYPE ? t->finish : NULL;
+    const bool in_registers =
+        f != NULL && f->dtype == TILE_OUTPUT && (MASKS_ARE_FREE || t->columns == vectors * VF32_LANES);
     if (t->carry)
-        tile_prefetch(rows, vectors * VECTOR_BYTES, t->sums, t->sums_stride);
-    if (f != NULL) {
+        tile_prefetch(rows, vectors * VECTOR_BYTES, at->sums, t->sums_stride);
+    if (in_registers) {
         const int size = (int)dtype_size(TILE_OUTPUT);
-        const int64_t start = t->column * dtype_size(f->dtype);
-        tile_prefetch(rows, vectors * VF32_LANES * size, f->output + t->row * f->output_stride + start,
-                      f->output_stride);
+        tile_prefetch(rows, vectors * VF32_LANES * size,
+                      f->output + at->row * f->output_stride + at->column * size, f->output_stride);
         if (f->residual != NULL)
             tile_prefetch(rows, vectors * VF32_LANES * size,
-                          f->residual + t->row * f->residual_stride + start, f->residual_stride);
+                          f->residual + at->row * f->residual_stride + at->column * size, f->residual_stride);
     }
 
     tile_sums sums;
-    EACH_SUM (rows, vectors)
-        sums[r][v] = vsplat(0);
-    tile_accumulate(rows, vectors, t, sums);
+    ahead = tile_accumulate(rows, vectors, t, at, ahead, sums);
 
-    char *memory = t->sums;
+    char *memory = at->sums;
     int64_t stride = t->sums_stride;
     if (t->carry)
         EACH_SUM (rows, vectors)
             sums[r][v] = tile_add(sums[r][v], vload(memory + r * stride + (int64_t)v * VECTOR_BYTES));
-    if (f != NULL && f->dtype == TILE_OUTPUT && (MASKS_ARE_FREE || t->columns == vectors * VF32_LANES)) {
-        tile_finish(rows, vectors, t, sums);
-        return;
+    if (in_registers) {
+        tile_finish(rows, vectors, t, at, sums);
+        return ahead;
     }
     tile_sums spilled;
     if (f != NULL) {
@@ -147,7 +179,24 @@ ALWAYS_INLINE void tile_kernel(int rows, int vectors, const tile *t)
         vstore(memory + r * stride + (int64_t)v * VECTOR_BYTES, sums[r][v]);
     if (f != NULL)
         ISA_SYMBOL(finish_block)
-    (f, (const float *)spilled, (int64_t)TILE_VECTORS * VF32_LANES, t->row, t->column, rows, t->columns);
+    (f, (const float *)spilled, (int64_t)TILE_VECTORS * VF32_LANES, at->row, at->column, rows, t->columns);
+    return ahead;
+}
+
+ALWAYS_INLINE void tile_kernel(int rows, int vectors, tile *t)
+{
+    const char *ahead = t->prefetch;
+    for (int64_t i = 0; i < t->down; i++) {
+        tile_place at = {i * t->a_advance, t->b, t->sums + i * rows * t->sums_stride, t->row + i * rows,
+                         t->column};
+        for (int64_t j = 0; j < t->across; j++) {
+            ahead = tile_once(rows, vectors, t, &at, ahead);
+            at.b += t->b_advance;
+            at.sums += (int64_t)vectors * VECTOR_BYTES;
+            at.column += (int64_t)vectors * TILE_LANES;
+        }
+    }
+    t->prefetch = ahead;
 }
 
 #if TILE_VECTORS == 4
@@ -164,7 +213,7 @@ ALWAYS_INLINE void tile_kernel(int rows, int vectors, const tile *t)
 /* clang-format on */
 
 #define TILE_DEFINE(rows, vectors)                                                                           \
-    static void tile_##rows##x##vectors(const tile *t)                                                       \
+    static void tile_##rows##x##vectors(tile *t)                                                             \
     {                                                                                                        \
         tile_kernel(rows, vectors, t);                                                                       \
     }
@@ -172,9 +221,9 @@ ALWAYS_INLINE void tile_kernel(int rows, int vectors, const tile *t)
 
 TILE_SHAPES(TILE_DEFINE)
 
-static void tile_multiply(const tile *t)
+static void tile_multiply(tile *t)
 {
-    static void (*const kernels[NARROW_TILE_ROWS][TILE_VECTORS])(const tile *) = {TILE_SHAPES(TILE_ENTRY)};
+    static void (*const kernels[NARROW_TILE_ROWS][TILE_VECTORS])(tile *) = {TILE_SHAPES(TILE_ENTRY)};
     kernels[t->rows - 1][(unsigned)(t->columns - 1) / TILE_LANES](t);
 }
 

@@ -3,17 +3,21 @@
 #include "nn/matmul/product.h"
 #include "op/tensor.h"
 
+/* With few rows and a transposed B, the product is b^T a^T, so that the large operand is not packed. */
 typedef struct tiled {
     matmul_problem m;
+    bool swapped;
     product p;
 } tiled;
+
 _Static_assert(sizeof(tiled) <= sizeof(((solution *)0)->state), "the state must fit in a solution");
 
-static void find_rows(const product_operands *o, int64_t batch, int64_t row, const depth_block *d, tile *t,
-                      char *buffer)
+static int64_t find_rows(const product_operands *o, int64_t batch, int64_t row, const depth_block *d, tile *t,
+                         char *buffer)
 {
-    const matmul_problem *m = o->context;
-    const pumice_tensor *a = &o->n->inputs[0];
+    const tiled *state = o->context;
+    const matmul_problem *m = &state->m;
+    const pumice_tensor *a = &o->n->inputs[state->swapped];
     block rows = {(char *)zero_segment, a->dtype, 0, 1};
     if (d->length > 0) {
         const int64_t start = batch > 0 ? matmul_batch_offset(o->n, 0, batch) : 0;
@@ -25,23 +29,25 @@ static void find_rows(const product_operands *o, int64_t batch, int64_t row, con
         const block gathered = {buffer, a->dtype, d->length, 1};
         block_copy(&rows, &gathered, t->rows, d->length);
         rows = gathered;
+        t->down = 1;
     }
-    for (int r = 0; r < t->rows; r++)
-        t->a[r] = element_at(rows.data, a->dtype, r * rows.row_stride);
+    tile_take_rows(t, rows.data, rows.row_stride * dtype_size(a->dtype));
+    return 0;
 }
 
 static block find_columns(const product_operands *o, int64_t b_batch, const depth_block *d, int64_t column,
                           int64_t columns, char *buffer)
 {
-    const matmul_problem *m = o->context;
-    const pumice_tensor *b = &o->n->inputs[1];
+    const tiled *state = o->context;
+    const matmul_problem *m = &state->m;
+    const pumice_tensor *b = &o->n->inputs[!state->swapped];
     if (d->length == 0)
         return (block){(char *)zero_segment, b->dtype, 0, 1};
-    const int64_t start =
-        matmul_b_offset(o->n, b_batch) + d->start * m->b_depth_stride + column * m->b_column_stride;
+    const int64_t start = (b_batch > 0 ? matmul_b_offset(o->n, b_batch) : 0) + d->start * m->b_depth_stride +
+                          column * m->b_column_stride;
     const block source = {element_at(b->data, b->dtype, start), b->dtype, m->b_depth_stride,
                           m->b_column_stride};
-    if (source.row_stride == 1 || source.column_stride == 1)
+    if (!state->p.gathers_b)
         return source;
     const block gathered = {buffer, b->dtype, columns, 1};
     block_copy(&source, &gathered, d->length, columns);
@@ -55,7 +61,7 @@ static int64_t b_batch_of(const product_operands *o, int64_t batch)
 
 static product_operands operands_of(const node *n, const tiled *state)
 {
-    return (product_operands){n, &state->m, find_rows, find_columns, b_batch_of};
+    return (product_operands){n, state, find_rows, find_columns, b_batch_of};
 }
 
 /* Packing B pays once enough rows pass over it, or when its rows would crowd each other out of the cache. */
@@ -68,12 +74,21 @@ static void choose_access(const node *n, const matmul_problem *m, product *p)
     if (b->constant || m->b_column_stride != 1)
         return;
     const bool small =
+        m->b_depth_stride <= e->columns ||
         (double)m->depth * (double)m->b_depth_stride * (double)dtype_size(b->dtype) <= SMALL_BYTES;
     if (b->dtype == e->reads && e->word == 1 && (small || m->rows <= FEW_ROWS))
         p->access = B_IN_PLACE;
     /* With few rows the time goes on reading B, which is fastest along a few of its rows at once. */
     if (!small && m->rows <= FEW_ROWS && m->columns >= 4 * (int64_t)e->columns)
         p->depth_limit = max64((int64_t)STREAMED_ROWS * e->word, e->depth_multiple);
+}
+
+/* The result is then transposed as it is stored, which costs more than packing unless the depth is long. */
+static bool is_better_swapped(const node *n, const matmul_problem *m)
+{
+    return !n->inputs[1].constant && m->b_depth_stride == 1 && m->batches == 1 &&
+           m->rows == n->output.shape[n->output.rank - 2] && m->rows <= 256 && m->columns >= 4 * m->rows &&
+           m->depth >= 2 * m->rows;
 }
 
 static const char *prepare(const node *n, solution *s)
@@ -85,7 +100,18 @@ static const char *prepare(const node *n, solution *s)
     if (declined != NULL)
         return declined;
     matmul_describe(n, m);
-    result_describe(n, n->output.rank - 1, &p->result);
+    state->swapped = is_better_swapped(n, m);
+    if (state->swapped)
+        *m = (matmul_problem){.batches = 1,
+                              .rows = m->columns,
+                              .columns = m->rows,
+                              .depth = m->depth,
+                              .b_batches = 1,
+                              .a_row_stride = m->b_column_stride,
+                              .a_depth_stride = 1,
+                              .b_depth_stride = m->a_depth_stride,
+                              .b_column_stride = m->a_row_stride};
+    result_describe(n, n->output.rank - 1 - state->swapped, &p->result);
     p->batches = m->batches;
     p->b_batches = m->b_batches;
     p->rows = p->batch_rows = m->rows;

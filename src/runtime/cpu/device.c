@@ -75,7 +75,7 @@ static pumice_status cpu_stream_create(const pumice_stream_options *options, pum
         return fail(PUMICE_OUT_OF_MEMORY, "stream_create: no memory for a stream");
     const int threads = options->threads ? options->threads : options->device->info.threads;
     s->base.settings.threads = threads;
-    s->base.queued = options->asynchronous;
+    s->base.settings.queued = options->asynchronous;
 
     pumice_status status = PUMICE_OK;
     if (threads > 1)
@@ -96,7 +96,7 @@ static pumice_status cpu_enqueue(pumice_stream *stream, stream_work work, void *
 
 static pumice_status cpu_wait(pumice_stream *stream)
 {
-    return stream->queued ? queue_wait(((cpu_stream *)stream)->queue) : PUMICE_OK;
+    return stream->settings.queued ? queue_wait(((cpu_stream *)stream)->queue) : PUMICE_OK;
 }
 
 void cpu_parallel(pumice_stream *stream, int workers, int64_t count, cpu_task task, void *context)
