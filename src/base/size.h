@@ -26,7 +26,8 @@ static inline int64_t max64(int64_t a, int64_t b)
 
 static inline int64_t ceil_div(int64_t a, int64_t b)
 {
-    return (a + b - 1) / b;
+    /* Small calls, which would feel a division, mostly ask for a single part. */
+    return !__builtin_constant_p(b) && a > 0 && a <= b ? 1 : (a + b - 1) / b;
 }
 
 static inline int64_t round_up(int64_t a, int64_t multiple)

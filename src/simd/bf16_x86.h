@@ -40,8 +40,7 @@ ALWAYS_INLINE vf32 vsplat_first_half(uint16_t bits)
 /* Pairs each 16-bit value of `first` with the one at its place in `second`. */
 ALWAYS_INLINE void vpair_halves(vf32 first, vf32 second, vf32 *low, vf32 *high)
 {
-    const vu32 lane = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const vu32 order = lane * 0x10001U + 0x200000U;
+    const vu32 order = (vu32)vlane_numbers() * 0x10001U + 0x200000U;
     *low = (vf32)_mm512_permutex2var_epi16((__m512i)first, (__m512i)order, (__m512i)second);
     *high = (vf32)_mm512_permutex2var_epi16((__m512i)first, (__m512i)(order + 0x100010U), (__m512i)second);
 }

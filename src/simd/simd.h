@@ -54,16 +54,21 @@ ALWAYS_INLINE vf32 vabs(vf32 a)
     return (vf32)((vu32)a & 0x7fffffffU);
 }
 
-/* The lanes' sum, in a fixed order. */
-ALWAYS_INLINE float vsum(vf32 v)
+ALWAYS_INLINE vi32 vlane_numbers(void)
 {
     vi32 lane;
     UNROLLED
     for (int i = 0; i < VF32_LANES; i++)
         lane[i] = i;
+    return lane;
+}
+
+/* The lanes' sum, in a fixed order. */
+ALWAYS_INLINE float vsum(vf32 v)
+{
     UNROLLED
     for (int distance = VF32_LANES / 2; distance > 0; distance /= 2)
-        v += vshuffle(v, lane ^ distance);
+        v += vshuffle(v, vlane_numbers() ^ distance);
     return v[0];
 }
 

@@ -40,7 +40,8 @@ static pumice_tensor matrix(rng *r, pumice_dtype dtype, int64_t rows, int64_t co
 
 static uint64_t solvers_here(void)
 {
-    uint64_t bits = solver_bits(&matmul_op, "tiled") | solver_bits(&matmul_op, "dot");
+    uint64_t bits =
+        solver_bits(&matmul_op, "tiled") | solver_bits(&matmul_op, "dot") | solver_bits(&matmul_op, "axpy");
     if (cpu.bf16_dot)
         bits |= solver_bits(&matmul_op, "tiled-bf16");
     return cpu.isa == ISA_AMX ? solver_bits(&matmul_op, NULL) : bits;

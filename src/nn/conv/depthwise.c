@@ -3,12 +3,14 @@
 
 #include "base/dtype.h"
 #include "base/size.h"
+#include "nn/matmul/engine.h"
 #include "runtime/cpu/parallel.h"
 
+#include <math.h>
 #include <string.h>
 
 /* An epilogue that needs result_store takes this many pixels by channels at a time. */
-enum { MAX_TAPS = 2048, BUFFER_PIXELS = 64, BUFFER_CHANNELS = 64, TASKS_PER_WORKER = 4 };
+enum { MAX_TAPS = 2048, BUFFER_PIXELS = 56, BUFFER_CHANNELS = 64, TASKS_PER_WORKER = 4 };
 
 typedef struct depthwise {
     conv_problem c;
@@ -37,7 +39,7 @@ static const char *prepare(const node *n, solution *s)
     result_describe(n, 1, &d->result);
     const int64_t channels = round_up(c->groups, DEPTHWISE_GROUP);
     s->packed_bytes = (size_t)(channels * c->taps) * sizeof(float);
-    s->seconds = (double)c->images * (double)c->pixels * (double)channels * (double)(c->taps + 8) * 1.2e-11;
+    s->seconds = (double)c->images * (double)c->pixels * (double)channels * (double)(c->taps + 12) * 1.2e-11;
     s->workers = cpu_workers_for(s->workers, s->seconds);
     const int64_t wanted = s->workers > 1 ? (int64_t)s->workers * TASKS_PER_WORKER : 1;
     d->rows = c->images * c->pixels / c->axes[WIDTH].output;
@@ -84,23 +86,35 @@ static void find_lines(const job *j, int64_t row, depthwise_row *r)
 static void run_through_buffer(const job *j, const depthwise_row *whole)
 {
     alignas(CACHE_LINE) float buffer[BUFFER_PIXELS][BUFFER_CHANNELS];
-    const finish to_buffer = {
-        .output = (char *)buffer, .output_stride = sizeof buffer[0], .dtype = PUMICE_F32};
+    const finish to_buffer = {.output = (char *)buffer,
+                              .output_stride = sizeof buffer[0],
+                              .dtype = PUMICE_F32,
+                              .low = -INFINITY,
+                              .high = INFINITY};
     depthwise_row r = *whole;
     r.finish = &to_buffer;
-    r.row = 0;
-    for (int64_t channel = 0; channel < whole->channels; channel += BUFFER_CHANNELS) {
-        r.channels = min64(BUFFER_CHANNELS, whole->channels - channel);
-        r.weights = whole->weights + channel * r.taps;
-        for (int line = 0; line < r.lines; line++)
-            r.x[line] = element_at(whole->x[line], r.dtype, channel);
-        for (int64_t done = 0; done < whole->count; done += BUFFER_PIXELS) {
-            r.first = whole->first + done;
-            r.count = min64(BUFFER_PIXELS, whole->count - done);
-            ISA_SELECT(depthwise_run_row)(&r);
-            result_store(j->n, &j->d->result, &(block){buffer, PUMICE_F32, BUFFER_CHANNELS, 1},
-                         whole->row + done, channel, r.count, r.channels);
-        }
+    r.row = r.column = 0;
+    for (int64_t done = 0; done < whole->count; done += BUFFER_PIXELS) {
+        r.first = whole->first + done;
+        r.count = min64(BUFFER_PIXELS, whole->count - done);
+        ISA_SELECT(depthwise_run_row)(&r);
+        result_store(j->n, &j->d->result, &(block){buffer, PUMICE_F32, BUFFER_CHANNELS, 1}, whole->row + done,
+                     whole->column, r.count, r.channels);
+    }
+}
+
+static void run_row(const job *j, depthwise_row *r)
+{
+    const int64_t most = j->d->result.simple ? MAX_SEGMENT_BYTES / sizeof(float) : BUFFER_CHANNELS;
+    for (r->column = 0; r->column < j->d->c.groups; r->column += most) {
+        r->channels = min64(most, j->d->c.groups - r->column);
+        r->weights = j->weights + r->column * r->taps;
+        if (j->d->result.simple)
+            ISA_SELECT(depthwise_run_row)(r);
+        else
+            run_through_buffer(j, r);
+        for (int line = 0; line < r->lines; line++)
+            r->x[line] = element_at(r->x[line], r->dtype, r->channels);
     }
 }
 
@@ -110,12 +124,8 @@ static void run_task(void *context, int64_t task, int worker)
     const job *j = context;
     const depthwise *d = j->d;
     const conv_axis *width = &d->c.axes[WIDTH];
-    depthwise_row r = {.width = width,
-                       .dtype = j->n->inputs[0].dtype,
-                       .weights = j->weights,
-                       .taps = d->c.taps,
-                       .channels = d->c.groups,
-                       .finish = &j->finish};
+    depthwise_row r = {
+        .width = width, .dtype = j->n->inputs[0].dtype, .taps = d->c.taps, .finish = &j->finish};
     const int64_t end = even_split(d->rows * d->segments, d->tasks, task + 1);
     for (int64_t i = even_split(d->rows * d->segments, d->tasks, task); i < end; i++) {
         const int64_t row = i / d->segments;
@@ -123,10 +133,7 @@ static void run_task(void *context, int64_t task, int worker)
         r.count = even_split(width->output, d->segments, i % d->segments + 1) - r.first;
         r.row = row * width->output + r.first;
         find_lines(j, row, &r);
-        if (d->result.simple)
-            ISA_SELECT(depthwise_run_row)(&r);
-        else
-            run_through_buffer(j, &r);
+        run_row(j, &r);
     }
 }
 

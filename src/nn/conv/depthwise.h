@@ -15,8 +15,8 @@ typedef struct depthwise_row {
     const char *x[DEPTHWISE_MAX_LINES]; /* each one's first column, at the first channel */
     int64_t tap[DEPTHWISE_MAX_LINES];   /* and the number of its first tap */
     const float *weights;               /* of the first channel, which starts a group */
-    int64_t taps, channels;
-    int64_t first, count; /* output columns */
+    int64_t taps, channels;             /* no more channels than the zero segment holds */
+    int64_t first, count;               /* output columns */
     const finish *finish;
     int64_t row, column; /* of the first output, for `finish` */
 } depthwise_row;

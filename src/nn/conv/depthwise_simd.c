@@ -1,27 +1,33 @@
 /* Depthwise convolution of one row. A vector of channels is loaded once for all the outputs that use it. */
 #include "nn/conv/depthwise.h"
 
+#include "nn/matmul/engine.h"
 #include "nn/matmul/finish.h"
 
-enum { PIXELS = 8, WIDEST_UNROLLED = 7 };
+enum { PIXELS = 7, WIDEST_UNROLLED = 7, MOST_INPUTS = 2 * (PIXELS - 1) + WIDEST_UNROLLED };
 
-/* Output columns [first, first + count) of one vector of channels. */
+/* Output columns [first, first + count). */
 typedef struct span {
     int64_t first, count, left; /* `left` is the input column under the first tap */
     int64_t step;               /* bytes between input columns */
-    uint32_t inside;            /* a bit for each input column from `left` that exists and is needed */
+
+    /* For an unrolled window, each line's input columns, less `offset`. Padding is the zero segment. */
+    const char *inputs[DEPTHWISE_MAX_LINES * MOST_INPUTS];
+    int64_t offset;
 } span;
 
-ALWAYS_INLINE void add_line(int window, int stride, pumice_dtype dtype, bool whole, const span *s,
-                            const char *x, const float *weights, int64_t lanes, vf32 *sums)
+#define INPUTS(window, stride) ((PIXELS - 1) * (stride) + (window))
+
+ALWAYS_INLINE void add_line(int window, int stride, pumice_dtype dtype, const char *const *inputs,
+                            int64_t offset, const float *weights, int64_t lanes, vf32 *sums)
 {
     vf32 taps[WIDEST_UNROLLED];
     UNROLLED
     for (int64_t k = 0; k < window; k++)
         taps[k] = vload(weights + k * DEPTHWISE_GROUP);
     UNROLLED
-    for (int j = 0; j < (PIXELS - 1) * stride + window; j++, x += s->step) {
-        const vf32 v = whole || (s->inside >> j & 1U) != 0 ? vload_as(x, dtype, lanes) : vsplat(0);
+    for (int j = 0; j < INPUTS(window, stride); j++) {
+        const vf32 v = vload_as(inputs[j] + offset, dtype, lanes);
         UNROLLED
         for (int k = j % stride; k < window; k += stride)
             if (j >= k && (j - k) / stride < PIXELS)
@@ -37,14 +43,14 @@ ALWAYS_INLINE void add_any_line(const conv_axis *a, pumice_dtype dtype, const sp
         const vf32 tap = vload(weights + k * DEPTHWISE_GROUP);
         UNROLLED
         for (int p = 0; p < PIXELS; p++) {
-            const int64_t j = p * a->stride + k * a->dilation;
-            const bool inside = s->left + j >= 0 && s->left + j < a->input;
-            sums[p] = vfma(inside ? vload_as(x + j * s->step, dtype, lanes) : vsplat(0), tap, sums[p]);
+            const int64_t j = s->left + p * a->stride + k * a->dilation;
+            sums[p] = vfma(vload_as(j >= 0 && j < a->input ? x + j * s->step : zero_segment, dtype, lanes),
+                           tap, sums[p]);
         }
     }
 }
 
-ALWAYS_INLINE void run_vector(int window, int stride, pumice_dtype dtype, bool whole, const depthwise_row *r,
+ALWAYS_INLINE void run_vector(int window, int stride, pumice_dtype dtype, const depthwise_row *r,
                               const finish *f, const span *s, int64_t channel, int64_t lanes)
 {
     vf32 sums[PIXELS];
@@ -53,16 +59,17 @@ ALWAYS_INLINE void run_vector(int window, int stride, pumice_dtype dtype, bool w
         sums[p] = vsplat(0);
     const float *weights =
         r->weights + (channel & -DEPTHWISE_GROUP) * r->taps + (channel & (DEPTHWISE_GROUP - 1));
-    const int64_t offset = s->left * s->step + channel * dtype_size(dtype);
-    for (int line = 0; line < r->lines; line++) {
+    const int64_t offset = channel * dtype_size(dtype);
+    for (int64_t line = 0; line < r->lines; line++) {
         const float *taps = weights + r->tap[line] * DEPTHWISE_GROUP;
         if (window > 0)
-            add_line(window, stride, dtype, whole, s, r->x[line] + offset, taps, lanes, sums);
+            add_line(window, stride, dtype, s->inputs + line * INPUTS(window, stride), s->offset + offset,
+                     taps, lanes, sums);
         else
             add_any_line(r->width, dtype, s, r->x[line] + offset, taps, lanes, sums);
     }
     const int64_t row = r->row + s->first - r->first;
-    if (f->dtype != dtype) {
+    if (f->dtype != dtype || f->residual != NULL || (!MASKS_ARE_FREE && lanes < VF32_LANES)) {
         vf32 spilled[PIXELS];
         UNROLLED
         for (int p = 0; p < PIXELS; p++)
@@ -74,7 +81,7 @@ ALWAYS_INLINE void run_vector(int window, int stride, pumice_dtype dtype, bool w
     const column_finish c = finish_columns(f, dtype, r->column + channel, lanes);
     UNROLLED
     for (int p = 0; p < PIXELS; p++)
-        if (whole || p < s->count)
+        if (p < s->count)
             finish_vector(f, &c, dtype, row + p, sums[p], lanes);
 }
 
@@ -83,24 +90,33 @@ ALWAYS_INLINE void run_row(int window, int stride, pumice_dtype dtype, const dep
     const conv_axis *a = r->width;
     const finish f = *r->finish;
     const int64_t channels = r->channels;
-    span s = {.step = a->x_stride * dtype_size(dtype)};
+    const int64_t inputs = INPUTS(window, stride);
+    span s;
+    s.step = a->x_stride * dtype_size(dtype);
+    bool was_inside = false;
     for (s.first = r->first; s.first < r->first + r->count; s.first += PIXELS) {
         s.count = min64(PIXELS, r->first + r->count - s.first);
         s.left = s.first * a->stride - a->pad;
-        const int64_t low = min64(31, max64(0, -s.left));
-        const int64_t high = max64(0, min64((s.count - 1) * stride + window, a->input - s.left));
-        s.inside = ((1U << high) - 1) >> low << low;
+        const bool inside = s.left >= 0 && s.left + inputs <= a->input;
+        s.offset = inside && was_inside ? s.offset + (int64_t)PIXELS * stride * s.step : 0;
+        for (int64_t j = 0; j < inputs && !(inside && was_inside); j++)
+            for (int64_t line = 0; line < r->lines; line++)
+                s.inputs[line * inputs + j] = s.left + j >= 0 && s.left + j < a->input
+                                                  ? r->x[line] + (s.left + j) * s.step
+                                                  : zero_segment;
+        was_inside = inside;
+
         int64_t c = 0;
-        if (window > 0 && low == 0 && high == (PIXELS - 1) * stride + window)
-            for (; channels - c >= VF32_LANES; c += VF32_LANES)
-                run_vector(window, stride, dtype, true, r, &f, &s, c, VF32_LANES);
+        for (; !MASKS_ARE_FREE && window > 0 && channels - c >= VF32_LANES; c += VF32_LANES)
+            run_vector(window, stride, dtype, r, &f, &s, c, VF32_LANES);
         for (; c < channels; c += VF32_LANES)
-            run_vector(window, stride, dtype, false, r, &f, &s, c, min64(channels - c, VF32_LANES));
+            run_vector(MASKS_ARE_FREE ? window : 0, stride, dtype, r, &f, &s, c,
+                       min64(channels - c, VF32_LANES));
     }
 }
 
 /* Window and stride; zeros stand for any. */
-#define SHAPES(X) X(3, 1) X(3, 2) X(5, 1) X(5, 2) X(7, 1) X(0, 0)
+#define SHAPES(X) X(3, 1) X(3, 2) X(5, 1) X(5, 2) X(7, 1) X(7, 2) X(0, 0)
 #define DEFINE(window, stride)                                                                               \
     static void row_##window##_##stride(const depthwise_row *r)                                              \
     {                                                                                                        \

@@ -1,12 +1,12 @@
 /* Dot products of a few rows with a few others, all read where they lie. */
-#include "nn/matmul/dot.h"
+#include "nn/matmul/skinny.h"
 #include "simd/simd.h"
 
 /* Lanes sum this many elements between them; the blocks' sums are then added in f64. */
 enum { DOT_BLOCK = 512 * VF32_LANES, ROWS_AT_ONCE = VECTOR_REGISTERS / 8 };
 
 ALWAYS_INLINE void dot_step(pumice_dtype dtype, int rows, const char *const *a, const char *const *b,
-                            int64_t k, int64_t lanes, vf32 sums[DOT_ROWS][DOT_COLUMNS])
+                            int64_t k, int64_t lanes, vf32 sums[SKINNY_ROWS][DOT_COLUMNS])
 {
     vf32 in_b[DOT_COLUMNS];
     UNROLLED
@@ -21,35 +21,17 @@ ALWAYS_INLINE void dot_step(pumice_dtype dtype, int rows, const char *const *a, 
     }
 }
 
-/* Two vectors' worth of bf16: the even and the odd values become floats without crossing lanes. */
-ALWAYS_INLINE void dot_pairs_step(int rows, const char *const *a, const char *const *b, int64_t k,
-                                  vf32 sums[DOT_ROWS][DOT_COLUMNS])
-{
-    UNROLLED
-    for (int odd = 0; odd < 2; odd++) {
-        UNROLLED
-        for (int i = 0; i < rows * DOT_COLUMNS; i++) {
-            const vu32 in_a = (vu32)vload(a[i / DOT_COLUMNS] + 2 * k);
-            const vu32 in_b = (vu32)vload(b[i % DOT_COLUMNS] + 2 * k);
-            vf32 *sum = &sums[i / DOT_COLUMNS][i % DOT_COLUMNS];
-            *sum = odd ? vfma((vf32)(in_a & 0xffff0000U), (vf32)(in_b & 0xffff0000U), *sum)
-                       : vfma((vf32)(in_a << 16), (vf32)(in_b << 16), *sum);
-        }
-    }
-}
-
 ALWAYS_INLINE void dot_tile(pumice_dtype dtype, int rows, const char *const *a, const char *const *b,
                             int64_t depth, double totals[][DOT_COLUMNS])
 {
     for (int64_t start = 0; start < depth; start += DOT_BLOCK) {
         const int64_t end = min64(depth, start + DOT_BLOCK);
-        vf32 sums[DOT_ROWS][DOT_COLUMNS];
+        vf32 sums[SKINNY_ROWS][DOT_COLUMNS];
         UNROLLED
         for (int i = 0; i < rows * DOT_COLUMNS; i++)
             sums[i / DOT_COLUMNS][i % DOT_COLUMNS] = vsplat(0);
         int64_t k = start;
-        for (; dtype == PUMICE_BF16 && end - k >= 2 * VF32_LANES; k += 2 * VF32_LANES)
-            dot_pairs_step(rows, a, b, k, sums);
+
         for (; end - k >= VF32_LANES; k += VF32_LANES)
             dot_step(dtype, rows, a, b, k, VF32_LANES, sums);
         if (k < end)
@@ -77,13 +59,13 @@ void ISA_SYMBOL(dot_rows)(const block *a, const block *b, int rows, int columns,
                           int64_t sums_stride)
 {
     /* A short tile repeats its last row or column, and drops those sums. */
-    const char *a_rows[DOT_ROWS];
+    const char *a_rows[SKINNY_ROWS];
     const char *b_rows[DOT_COLUMNS];
-    for (int r = 0; r < DOT_ROWS; r++)
+    for (int r = 0; r < SKINNY_ROWS; r++)
         a_rows[r] = element_at(a->data, a->dtype, min64(r, rows - 1) * a->row_stride);
     for (int c = 0; c < DOT_COLUMNS; c++)
-        b_rows[c] = element_at(b->data, b->dtype, min64(c, columns - 1) * b->row_stride);
-    double totals[DOT_ROWS][DOT_COLUMNS] = {{0}};
+        b_rows[c] = element_at(b->data, b->dtype, min64(c, columns - 1) * b->column_stride);
+    double totals[SKINNY_ROWS][DOT_COLUMNS] = {{0}};
     FOR_DTYPE(a->dtype, dtype, dot_as(dtype, rows, a_rows, b_rows, depth, totals));
     for (int r = 0; r < rows; r++)
         for (int c = 0; c < columns; c++)

@@ -9,6 +9,8 @@ ISA_DECLARE(const engine, engine_f32);
 ISA_DECLARE(const engine, engine_f64);
 extern const engine engine_bf16, engine_amx_bf16, engine_amx_split;
 
+alignas(CACHE_LINE) const char zero_segment[MAX_SEGMENT_BYTES];
+
 const char *engine_find(engine_kind kind, pumice_dtype dtype, const engine **found)
 {
     if (kind == ENGINE_F32 || kind == ENGINE_F64) {

@@ -11,6 +11,10 @@
 
 enum { MAX_TILE_ROWS = 32, TILE_SLACK = 8, MAX_TILE_DEPTH = 1152, MAX_SEGMENT_BYTES = 2 * MAX_TILE_DEPTH };
 
+/* B is packed this many rows at a time, while as many more are fetched: memory is fastest along a few rows.
+ */
+enum { PACKED_ROWS = 8 };
+
 typedef struct tile {
     int rows, columns;
     const char **a;   /* segment s of row r is at a[s * rows + r]; TILE_SLACK more entries can be read */
@@ -33,6 +37,9 @@ typedef struct tile {
     const finish *finish; /* takes the new sums; NULL sends them to `sums` */
     int64_t row, column;  /* the first tile's place in the output */
 } tile;
+
+/* Stands for padding. */
+extern const char zero_segment[MAX_SEGMENT_BYTES];
 
 /* The magnitudes seen, as the bits of floats. Both only ever grow, and zero changes neither. */
 typedef struct value_range {

@@ -37,8 +37,11 @@ ALWAYS_INLINE void pack_as(pumice_dtype dtype, const block *b, int64_t depth, in
     const char *data = b->data;
     if (b->column_stride == 1) {
         const int64_t stride = b->row_stride;
-        for (int64_t k = 0; k < depth; k++)
+        for (int64_t k = 0; k < depth; k++) {
+            for (int64_t j = 0; j < columns; j += CACHE_LINE / dtype_size(dtype))
+                __builtin_prefetch(element_at(data, dtype, (k + PACKED_ROWS) * stride + j));
             widen(element_at(data, dtype, k * stride), dtype, columns, panel + k * width);
+        }
         return;
     }
     const int64_t stride = b->column_stride;
@@ -48,7 +51,7 @@ ALWAYS_INLINE void pack_as(pumice_dtype dtype, const block *b, int64_t depth, in
             vf32 square[VF32_LANES];
             UNROLLED
             for (int i = 0; i < VF32_LANES; i++) {
-                __builtin_prefetch(element_at(data, dtype, (j + i + VF32_LANES) * stride + k), 0, 2);
+                __builtin_prefetch(element_at(data, dtype, (j + i + VF32_LANES) * stride + k));
                 square[i] = j + i < columns
                                 ? vload_as(element_at(data, dtype, (j + i) * stride + k), dtype, count)
                                 : vsplat(0);

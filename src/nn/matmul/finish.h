@@ -30,20 +30,14 @@ ALWAYS_INLINE column_finish finish_columns(const finish *f, pumice_dtype dtype, 
                            .residual = f->residual != NULL ? element_at(f->residual, dtype, column) : NULL};
 }
 
-ALWAYS_INLINE vf32 finish_clamp(const finish *f, vf32 v)
-{
-    if (f->has_low)
-        v = vmax(vsplat(f->low), v);
-    return f->has_high ? vmin(vsplat(f->high), v) : v;
-}
-
 ALWAYS_INLINE void finish_vector(const finish *f, const column_finish *c, pumice_dtype dtype, int64_t row,
                                  vf32 sum, int64_t lanes)
 {
     vf32 v = vfma(sum, c->scale, c->shift);
     if (c->residual != NULL)
         v += vload_as(c->residual + row * f->residual_stride, dtype, lanes);
-    vstore_as(c->output + row * f->output_stride, dtype, finish_clamp(f, v), lanes);
+    vstore_as(c->output + row * f->output_stride, dtype, vmin(vsplat(f->high), vmax(vsplat(f->low), v)),
+              lanes);
 }
 
 /* Finishes sums that are in memory, `stride` floats a row and padded to whole vectors. */

@@ -117,7 +117,7 @@ const op_row matmul_op = {
     .reference = reference,
     .flops = flops,
     .solvers = (const solver *const[]){&matmul_amx_bf16, &matmul_amx_split, &matmul_bf16, &matmul_fma,
-                                       &matmul_dot, NULL},
+                                       &matmul_dot, &matmul_axpy, NULL},
 };
 
 pumice_status pumice_matmul(pumice_stream *stream, const pumice_tensor *a, const pumice_tensor *b,

@@ -5,7 +5,7 @@
 #include "op/solver.h"
 
 extern const op_row matmul_op;
-extern const solver matmul_fma, matmul_bf16, matmul_amx_bf16, matmul_amx_split, matmul_dot;
+extern const solver matmul_fma, matmul_bf16, matmul_amx_bf16, matmul_amx_split, matmul_dot, matmul_axpy;
 
 typedef struct reference_sum {
     double value, magnitude;

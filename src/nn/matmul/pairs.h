@@ -70,6 +70,8 @@ ALWAYS_INLINE void pack_pairs_of_rows(int planes, const block *b, pumice_dtype d
             const char *first = element_at(row + k * stride, dtype, j);
             const char *second = k + 1 < depth ? first + stride : NULL;
             const int64_t count = min64(columns - j, lanes);
+            __builtin_prefetch(first + PACKED_ROWS * stride);
+            __builtin_prefetch(first + (PACKED_ROWS + 1) * stride);
             if (planes == 1)
                 pairs_across(first, second, count, panel + j / VF32_LANES);
             else
@@ -92,7 +94,7 @@ ALWAYS_INLINE void pack_pairs_of_columns(int planes, const block *b, pumice_dtyp
             for (int i = 0; i < VF32_LANES; i++) {
                 const int64_t column = v * VF32_LANES + i;
                 vf32 words[SPLIT_PLANES] = {{0}};
-                __builtin_prefetch(element_at(data, dtype, (column + VF32_LANES) * stride + k), 0, 2);
+                __builtin_prefetch(element_at(data, dtype, (column + VF32_LANES) * stride + k));
                 if (column < columns)
                     pairs_along(planes, element_at(data, dtype, column * stride + k), dtype, count, words,
                                 range);

@@ -4,8 +4,6 @@
 #include "base/dtype.h"
 #include "runtime/cpu/parallel.h"
 
-alignas(CACHE_LINE) const char zero_segment[MAX_SEGMENT_BYTES];
-
 typedef struct job {
     const product *p;
     const product_operands *o;
@@ -88,10 +86,10 @@ static void pack_block(job *j, const region *r, const depth_block *d, int64_t fi
         pack_gathered(j, r, d, depth, to);
         return;
     }
-    /* Memory is read fastest along a few rows at once. */
+
     const block b = j->o->find_columns(j->o, r->b_batch, d, r->column, r->columns, NULL);
     const int64_t rows =
-        b.column_stride == 1 && r->columns - first > p->panel ? max64(8, e->depth_multiple) : depth;
+        b.column_stride == 1 && r->columns - first > p->panel ? max64(PACKED_ROWS, e->depth_multiple) : depth;
     for (int64_t k = 0; k < depth; k += rows) {
         for (int64_t i = first; i < r->columns; i += p->panel) {
             const int width = (int)min64(p->panel, r->columns - i);

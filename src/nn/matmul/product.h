@@ -69,9 +69,6 @@ pumice_status product_pack(pumice_stream *stream, const product *p, const produc
 pumice_status product_run(pumice_stream *stream, const product *p, const product_operands *o, int workers,
                           const void *packed, void *workspace);
 
-/* Stands for padding in a tile's A. */
-extern const char zero_segment[MAX_SEGMENT_BYTES];
-
 /* Sums of this many depth blocks move to a second buffer, so that no chain of additions is longer. */
 enum { BLOCKS_PER_TOTAL = 512 };
 

@@ -75,10 +75,10 @@ static bool match(const node *n, result_form *form)
     finish *f = &form->finish;
     const program_step *leaf = peel(p, &step, STEP_MIN, STEP_CONSTANT);
     f->has_high = leaf != NULL;
-    f->high = leaf != NULL ? (float)leaf->constant : 0;
+    f->high = leaf != NULL ? (float)leaf->constant : f->high;
     leaf = peel(p, &step, STEP_MAX, STEP_CONSTANT);
     f->has_low = leaf != NULL;
-    f->low = leaf != NULL ? (float)leaf->constant : 0;
+    f->low = leaf != NULL ? (float)leaf->constant : f->low;
     while ((leaf = peel(p, &step, STEP_ADD, STEP_OPERAND)) != NULL)
         if (!match_addend(n, leaf->args[0], form))
             return false;
@@ -100,7 +100,7 @@ void result_describe(const node *n, int column_axis, result_form *form)
                           .scale = -1,
                           .shift = -1,
                           .residual = -1,
-                          .finish.dtype = n->output.dtype};
+                          .finish = {.dtype = n->output.dtype, .low = -INFINITY, .high = INFINITY}};
     form->simple = n->inputs[0].dtype != PUMICE_F64 &&
                    is_matrix(&n->output, column_axis, &form->finish.output_stride) &&
                    (n->epilogue.count == 0 || match(n, form));

@@ -15,7 +15,7 @@ typedef struct finish {
     int64_t output_stride, residual_stride; /* between rows, in bytes */
     pumice_dtype dtype, scale_dtype, shift_dtype;
     bool has_low, has_high;
-    float low, high;
+    float low, high; /* infinite where there is none */
 } finish;
 
 /* What can be known of a result without addresses. */

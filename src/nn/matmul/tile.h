@@ -73,7 +73,7 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
         for (; offset <= -TILE_UNROLL * TILE_WORD; offset += (int64_t)TILE_UNROLL * TILE_WORD) {
             /* The rows of the tile below take turns, which gives each one request for each line. */
             if (VF32_LANES == 16 && rows > 4)
-                __builtin_prefetch(segment[offset >> (TILE_WORD / 4 + 2) & 7] + below + offset, 0, 2);
+                __builtin_prefetch(segment[offset >> (TILE_WORD / 4 + 2) & 7] + below + offset);
             UNROLLED
             for (int64_t u = 0; u < TILE_UNROLL; u++, b += b_step) {
                 if (u == 0 || (VF32_LANES == 16 && vectors > 1))

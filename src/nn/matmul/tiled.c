@@ -87,8 +87,8 @@ static void choose_access(const node *n, const matmul_problem *m, product *p)
 static bool is_better_swapped(const node *n, const matmul_problem *m)
 {
     return !n->inputs[1].constant && m->b_depth_stride == 1 && m->batches == 1 &&
-           m->rows == n->output.shape[n->output.rank - 2] && m->rows <= 256 && m->columns >= 4 * m->rows &&
-           m->depth >= 2 * m->rows;
+           m->rows == n->output.shape[n->output.rank - 2] && m->rows > 8 && m->rows <= 256 &&
+           m->columns >= 4 * m->rows && m->depth >= 2 * m->rows;
 }
 
 static const char *prepare(const node *n, solution *s)
