@@ -20,6 +20,13 @@ ALWAYS_INLINE vf32 vround_bf16(vf32 low, vf32 high)
     return both;
 }
 
+ALWAYS_INLINE void vstore_rounded_bf16(void *p, vf32 v, int64_t n)
+{
+    vu16 bits;
+    __asm__("vcvtneps2bf16 %1, %0" : "=v"(bits) : "v"(v));
+    __builtin_constant_p(n) && n == VF32_LANES ? vstore_u16(p, bits) : vstore_u16_first(p, bits, n);
+}
+
 /* The first `n` of a register's 32 16-bit values, 0 < n <= 32. */
 ALWAYS_INLINE vf32 vload_halves(const void *p, int64_t n)
 {

@@ -107,7 +107,7 @@ ALWAYS_INLINE void run_row(int window, int stride, pumice_dtype dtype, const dep
         was_inside = inside;
 
         int64_t c = 0;
-        for (; !MASKS_ARE_FREE && window > 0 && channels - c >= VF32_LANES; c += VF32_LANES)
+        for (; window > 0 && channels - c >= VF32_LANES; c += VF32_LANES)
             run_vector(window, stride, dtype, r, &f, &s, c, VF32_LANES);
         for (; c < channels; c += VF32_LANES)
             run_vector(MASKS_ARE_FREE ? window : 0, stride, dtype, r, &f, &s, c,

@@ -6,6 +6,10 @@
 #include "runtime/cpu/isa.h"
 #include "simd/simd.h"
 
+#if VF32_LANES == 16
+#include "simd/bf16_x86.h"
+#endif
+
 /* A `finish` narrowed to one vector of columns. */
 typedef struct column_finish {
     vf32 scale, shift;
@@ -36,8 +40,14 @@ ALWAYS_INLINE void finish_vector(const finish *f, const column_finish *c, pumice
     vf32 v = vfma(sum, c->scale, c->shift);
     if (c->residual != NULL)
         v += vload_as(c->residual + row * f->residual_stride, dtype, lanes);
-    vstore_as(c->output + row * f->output_stride, dtype, vmin(vsplat(f->high), vmax(vsplat(f->low), v)),
-              lanes);
+    v = vmin(vsplat(f->high), vmax(vsplat(f->low), v));
+#if VF32_LANES == 16
+    if (dtype == PUMICE_BF16 && __builtin_expect(f->rounds_natively, 1)) {
+        vstore_rounded_bf16(c->output + row * f->output_stride, v, lanes);
+        return;
+    }
+#endif
+    vstore_as(c->output + row * f->output_stride, dtype, v, lanes);
 }
 
 /* Finishes sums that are in memory, `stride` floats a row and padded to whole vectors. */

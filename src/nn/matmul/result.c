@@ -3,6 +3,7 @@
 
 #include "base/size.h"
 #include "op/tensor.h"
+#include "runtime/cpu/isa.h"
 
 #include <math.h>
 
@@ -100,7 +101,10 @@ void result_describe(const node *n, int column_axis, result_form *form)
                           .scale = -1,
                           .shift = -1,
                           .residual = -1,
-                          .finish = {.dtype = n->output.dtype, .low = -INFINITY, .high = INFINITY}};
+                          .finish = {.dtype = n->output.dtype,
+                                     .rounds_natively = cpu.bf16_dot && n->inputs[0].dtype == PUMICE_BF16,
+                                     .low = -INFINITY,
+                                     .high = INFINITY}};
     form->simple = n->inputs[0].dtype != PUMICE_F64 &&
                    is_matrix(&n->output, column_axis, &form->finish.output_stride) &&
                    (n->epilogue.count == 0 || match(n, form));

@@ -14,6 +14,7 @@ typedef struct finish {
     const void *scale, *shift;              /* one for each column; may be NULL */
     int64_t output_stride, residual_stride; /* between rows, in bytes */
     pumice_dtype dtype, scale_dtype, shift_dtype;
+    bool rounds_natively; /* to bf16, with AVX512-BF16 */
     bool has_low, has_high;
     float low, high; /* infinite where there is none */
 } finish;
