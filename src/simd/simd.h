@@ -33,6 +33,17 @@ enum { VF64_LANES = VF32_LANES / 2, VECTOR_BYTES = VF32_LANES * 4 };
 
 typedef vf32 unaligned_vf32 __attribute__((aligned(1), may_alias));
 
+/* vfma for a loop that carries many sums, which GCC would otherwise shuffle between registers. */
+ALWAYS_INLINE vf32 vfma_in_place(vf32 a, vf32 b, vf32 sum)
+{
+#if VF32_LANES > 4
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return vfma(a, b, sum);
+#endif
+}
+
 ALWAYS_INLINE vf32 vload(const void *p)
 {
     return *(const unaligned_vf32 *)p;

@@ -37,9 +37,12 @@ static double estimate(const node *n, const winograd *w)
     const double rows = (double)w->points * (double)(e->rows > 8 ? round_up(w->patches, 16) : w->patches);
     const double depth = (double)w->depth_blocks * (double)round_up(w->piece, e->depth_multiple);
     const double columns = (double)round_up(w->c.filters, e->lanes);
-    const double arithmetic = rows * (depth + 8) * columns / e->products_per_second;
-    const double streaming = weight_bytes(w) / WEIGHT_BYTES_PER_SECOND;
-    double seconds = fmax(arithmetic, streaming) + rows * (depth + columns) * 1.1e-9 / e->lanes + 2e-6;
+    /* Weights that do not stay in the second-level cache are read again for each block of patches. */
+    const double slowing = weight_bytes(w) > (double)cpu.l2_bytes ? 1.12 : 1;
+    const double arithmetic = rows * (depth + 4) * columns / e->products_per_second * slowing;
+    double seconds =
+        engine_seconds(arithmetic, weight_bytes(w)) + rows * (depth + columns) * 1.7e-9 / e->lanes + 2e-6;
+
     if (e->reads != PUMICE_F32)
         seconds += rows * depth * (double)w->panels * e->element_bytes * 1.2e-11;
     return seconds + (n->inputs[1].constant ? 0 : weight_bytes(w) * 8e-11);

@@ -132,7 +132,7 @@ static void multiply_panel(job *j, int64_t panel, int64_t patches, char *scratch
               .sums_stride = round_up(w->panel, 16) * 4};
     t.b = j->weights + winograd_weights_at(w, panel, 0, 0);
     t.b_step = engine_step(e, t.columns);
-    t.prefetch_step = min64(CACHE_LINE, ceil_div(t.b_step, tiles.count));
+    t.prefetch_step = engine_prefetch_step(t.b_step, tiles.count);
     const int64_t block_bytes = round_up(t.columns, e->lanes) * winograd_column_bytes(w);
     const char *inputs = scratch + w->inputs_at;
     for (int64_t point = 0; point < w->points; point++) {

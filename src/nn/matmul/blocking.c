@@ -79,8 +79,7 @@ static double estimate(const node *n, const product *p)
     const double columns = (double)round_up(p->columns, e->lanes);
     const double b_bytes = (double)p->b_batches * padded_depth * columns * e->element_bytes;
     const double arithmetic = rows * columns * padded_depth / e->products_per_second;
-    const double streaming = b_bytes / WEIGHT_BYTES_PER_SECOND;
-    double seconds = (arithmetic > streaming ? arithmetic : streaming) + rows * columns * 5e-11;
+    double seconds = engine_seconds(arithmetic, b_bytes) + rows * columns * 5e-11;
     if (p->stages)
         seconds += rows * depth * e->element_bytes * 1.2e-11;
     if (!n->inputs[1].constant && p->access != B_IN_PLACE)

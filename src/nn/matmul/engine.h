@@ -28,7 +28,7 @@ typedef struct tile {
     int64_t a_advance, b_advance;
 
     const char *prefetch;  /* memory that later tiles will want, which moves on at each depth step */
-    int64_t prefetch_step; /* by so many bytes, a cache line at most */
+    int64_t prefetch_step; /* by so many bytes */
 
     char *sums;          /* f32 (f64 for f64), padded to whole vectors */
     int64_t sums_stride; /* bytes between rows */
@@ -88,6 +88,12 @@ static inline int64_t engine_step(const engine *e, int64_t columns)
     return ((columns + e->lanes - 1) & -(int64_t)e->lanes) * e->word * e->element_bytes;
 }
 
+/* The prefetch step with which `tiles` tiles fetch as much as a panel of `step` holds, or one tile half. */
+static inline int64_t engine_prefetch_step(int64_t step, int64_t tiles)
+{
+    return ceil_div(step, max64(tiles, 2));
+}
+
 /* The width that cuts `columns` into the fewest panels, as evenly as vectors allow. */
 static inline int engine_panel(const engine *e, int64_t columns)
 {
@@ -134,8 +140,13 @@ static inline void tile_take_rows(tile *t, const char *first, int64_t stride)
     t->a_advance = t->rows * stride;
 }
 
-/* Estimates take one core to read weights, which in a network are rarely cached, at this rate. */
-#define WEIGHT_BYTES_PER_SECOND 25e9
+/* The time for arithmetic that also reads weights, which in a network are rarely cached. The two overlap
+ * in part. */
+static inline double engine_seconds(double arithmetic, double weight_bytes)
+{
+    const double reading = weight_bytes / 25e9;
+    return __builtin_sqrt(arithmetic * arithmetic + reading * reading);
+}
 
 /* Threads may share `into`. */
 void range_merge(value_range *into, const value_range *part);

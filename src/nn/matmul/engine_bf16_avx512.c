@@ -5,7 +5,7 @@
 #define TILE_ELEMENT 2
 #define TILE_WORD 4
 
-#define tile_multiply_add vdot_bf16
+#define tile_multiply_add(a, b, sum, uses_of_a) vdot_bf16(a, b, sum)
 
 ALWAYS_INLINE vf32 tile_broadcast(const char *p, bool whole)
 {

@@ -6,7 +6,9 @@
 #define TILE_WORD 4
 
 #define tile_broadcast(p, whole) ((void)(whole), vsplat(*(const float *)(p)))
-#define tile_multiply_add vfma
+/* A single use lets the compiler fold the broadcast into the instruction. */
+#define tile_multiply_add(a, b, sum, uses_of_a)                                                              \
+    ((uses_of_a) == 1 ? vfma(a, b, sum) : vfma_in_place(a, b, sum))
 
 ALWAYS_INLINE vf32 tile_add(vf32 a, vf32 b)
 {

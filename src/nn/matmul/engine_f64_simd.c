@@ -7,10 +7,7 @@
 
 #define tile_broadcast(p, whole) ((void)(whole), (vf32)vsplat64(*(const double *)(p)))
 
-ALWAYS_INLINE vf32 tile_multiply_add(vf32 a, vf32 b, vf32 sum)
-{
-    return (vf32)vfma64((vf64)a, (vf64)b, (vf64)sum);
-}
+#define tile_multiply_add(a, b, sum, uses_of_a) (vf32) vfma64((vf64)(a), (vf64)(b), (vf64)(sum))
 
 ALWAYS_INLINE vf32 tile_add(vf32 a, vf32 b)
 {

@@ -187,7 +187,7 @@ static void multiply_block(job *j, const region *r, const depth_block *d, const 
     const bool prefetches = b->next != NULL && b->next != b->panels;
     t->prefetch = prefetches ? b->next : scratch;
     t->prefetch_step =
-        prefetches ? min64(CACHE_LINE, ceil_div(engine_step(e, p->panel), r->end_tile - r->first_tile)) : 0;
+        prefetches ? engine_prefetch_step(engine_step(e, p->panel), r->end_tile - r->first_tile) : 0;
 
     const int64_t first_row = row_tiles_start(&p->tiles, r->first_tile);
     for (int64_t index = r->first_tile, row = first_row; index < r->end_tile;

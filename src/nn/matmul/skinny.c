@@ -7,8 +7,6 @@
 #include "op/tensor.h"
 #include "runtime/cpu/parallel.h"
 
-#include <math.h>
-
 enum { DOT, AXPY };
 enum { TASK_SUMS = SKINNY_ROWS * AXPY_COLUMNS, DOT_TASK_SIDE = 32, COLUMN_MULTIPLE = 64 };
 
@@ -33,9 +31,9 @@ static double estimate(const node *n, const matmul_problem *m, bool dots)
     const double arithmetic =
         sums * ((double)m->depth / e->products_per_second * 2 + (dots ? 1.5e-9 : 5e-10)) +
         (dots ? 0 : rows * (double)m->depth * 1.5e-9);
-    const double streaming = (double)m->b_batches * (double)m->columns * (double)m->depth *
-                             (double)dtype_size(n->inputs[1].dtype) / WEIGHT_BYTES_PER_SECOND;
-    return fmax(arithmetic, streaming * (n->inputs[1].constant ? 1.1 : 0.95)) + 1e-7;
+    const double b_bytes =
+        (double)m->b_batches * (double)m->columns * (double)m->depth * (double)dtype_size(n->inputs[1].dtype);
+    return engine_seconds(arithmetic, b_bytes * (n->inputs[1].constant ? 1.1 : 0.85)) + 1e-7;
 }
 
 static const char *prepare(const node *n, solution *s)

@@ -3,7 +3,7 @@
  *   TILE_OUTPUT                     the output type that it finishes in registers, or PUMICE_NO_DTYPE
  *   TILE_ELEMENT, TILE_WORD         bytes in an element of A, and in a word
  *   tile_broadcast(p, whole)        the word at `p`, or only its first element, in every lane
- *   tile_multiply_add(a, b, sum), tile_add(a, b)
+ *   tile_multiply_add(a, b, sum, uses_of_a), tile_add(a, b)
  *   tile_store_row(p, values, vectors, last_lanes)    as TILE_OUTPUT
  *
  * and gets tile_multiply, with a kernel for every shape up to the largest. */
@@ -21,6 +21,9 @@
 
 /* Depth steps between two looks at the loop counter: enough to keep narrow front ends ahead. */
 #define TILE_UNROLL (VECTOR_REGISTERS == 16 ? 4 : 2)
+
+/* Lines of later weights requested meanwhile: all that is needed if two tiles share them. */
+#define TILE_PREFETCH_LINES(vectors) ((vectors)*VECTOR_BYTES * TILE_UNROLL / 2 / CACHE_LINE)
 
 typedef vf32 tile_sums[NARROW_TILE_ROWS][TILE_VECTORS];
 
@@ -47,7 +50,7 @@ ALWAYS_INLINE void tile_step(int rows, int vectors, bool whole, const char *cons
         const vf32 word = tile_broadcast(a[r] + offset, whole);
         UNROLLED
         for (int v = 0; v < vectors; v++)
-            sums[r][v] = tile_multiply_add(word, b_row[v], sums[r][v]);
+            sums[r][v] = tile_multiply_add(word, b_row[v], sums[r][v], vectors);
     }
 }
 
@@ -61,7 +64,9 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
         sums[r][v] = odd[r][v] = vsplat(0);
 
     const int64_t bytes = t->length * TILE_ELEMENT;
-    const int64_t below = bytes + at->a_offset + t->a_advance;
+    /* Left in memory: the compiler would spill them to vector registers, and take the multipliers' ports. */
+    const volatile int64_t below = bytes + at->a_offset + t->a_advance;
+    const volatile int64_t ahead_step = t->prefetch_step * TILE_UNROLL;
     const int64_t b_step = t->b_step;
     const char *b = at->b;
     for (const char **segment = t->a, **end = t->a + t->segments * rows; segment < end; segment += rows) {
@@ -75,14 +80,15 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
             if (VF32_LANES == 16 && rows > 4)
                 __builtin_prefetch(segment[offset >> (TILE_WORD / 4 + 2) & 7] + below + offset);
             UNROLLED
-            for (int64_t u = 0; u < TILE_UNROLL; u++, b += b_step) {
-                if (u == 0 || (VF32_LANES == 16 && vectors > 1))
-                    __builtin_prefetch(ahead, 0, 2);
-                ahead += t->prefetch_step;
+            for (int64_t line = 0; line < TILE_PREFETCH_LINES(vectors); line++)
+                __builtin_prefetch(ahead + line * CACHE_LINE, 0, 2);
+            ahead += ahead_step;
+            UNROLLED
+            for (int64_t u = 0; u < TILE_UNROLL; u++, b += b_step)
                 tile_step(rows, vectors, true, a, offset + u * TILE_WORD, b,
                           two_chains && u % 2 ? odd : sums);
-            }
         }
+
         for (int u = 1; u < TILE_UNROLL && offset <= -TILE_WORD; u++, offset += TILE_WORD, b += b_step)
             tile_step(rows, vectors, true, a, offset, b, sums);
         if (TILE_ELEMENT < TILE_WORD && offset < 0) {
