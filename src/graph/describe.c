@@ -37,11 +37,14 @@ pumice_status describe_steps(const draft *d, pumice_plan *plan)
     for (int i = 0; i < d->node_count; i++) {
         const node *n = &d->nodes[i];
         const choice *c = &plan->steps[i].solvers;
+        const int64_t slices = plan->steps[i].section.slices;
         char *description = NULL;
         size_t length = 0;
         FILE *text = open_memstream(&description, &length);
         if (text != NULL) {
             describe_node(n, text);
+            if (slices > 1)
+                fprintf(text, ", %" PRId64 " slices", slices);
             fclose(text);
         }
         if (description == NULL)
@@ -49,7 +52,7 @@ pumice_status describe_steps(const draft *d, pumice_plan *plan)
         steps[i] = (pumice_step_info){.op = n->op->name,
                                       .solver = c->solutions[c->first].solver->name,
                                       .description = description,
-                                      .flops = node_flops(n),
+                                      .flops = node_flops(n) * (double)slices,
                                       .workspace_bytes = c->workspace_bytes};
     }
     return PUMICE_OK;

@@ -13,6 +13,8 @@ typedef struct value {
     int port;            /* which of a run's inputs and then outputs holds it; NONE: the plan's arena */
     bool rounds;         /* it was narrowed on purpose, so no pass may keep more precision */
 
+    bool sliced; /* it lives within a section, and holds one slice at a time */
+
     /* From draft_index. A read is numbered node * NODE_MAX_INPUTS + input. */
     int producer; /* NONE for an input */
     int read_count;

@@ -69,31 +69,45 @@ static bool can_overwrite(const draft *d, int i, const pumice_tensor *t)
     return true;
 }
 
-static int buffer_for_output(const draft *d, arena *a, int i, const choice *c)
+static int buffer_for_output(const draft *d, arena *a, int i, const step *s)
 {
     const node *n = &d->nodes[i];
     for (int input = n->own_inputs; input < n->input_count; input++)
-        if (!c->solutions[0].solver->may_give_way && can_overwrite(d, i, &n->inputs[input]))
+        if (!s->solvers.solutions[0].solver->may_give_way && can_overwrite(d, i, &n->inputs[input]) &&
+            value_of(d, &n->inputs[input])->sliced == (s->section.slices > 1))
             return a->buffer_of[value_number(&n->inputs[input])];
     return take_buffer(a, whole_lines(tensor_bytes(&n->output)));
 }
 
-static void share_buffers(const draft *d, const pumice_plan *plan, arena *a)
+/* Frees those that step `i` is the last to read and does not overwrite, if they are `sliced` or not. */
+static void free_inputs(const draft *d, arena *a, int i, bool sliced)
 {
-    for (int i = 0; i < d->node_count; i++) {
-        const node *n = &d->nodes[i];
-        int written = NONE;
-        if (in_arena(d, &n->output)) {
-            written = buffer_for_output(d, a, i, &plan->steps[i].solvers);
-            a->buffer_of[value_number(&n->output)] = written;
-        }
-        for (int input = 0; input < n->input_count; input++) {
-            const pumice_tensor *t = &n->inputs[input];
-            if (in_arena(d, t) && value_of(d, t)->last_read == i * NODE_MAX_INPUTS + input &&
-                a->buffer_of[value_number(t)] != written)
-                a->free[a->free_count++] = a->buffer_of[value_number(t)];
-        }
+    const node *n = &d->nodes[i];
+    const int written = in_arena(d, &n->output) ? a->buffer_of[value_number(&n->output)] : NONE;
+    for (int input = 0; input < n->input_count; input++) {
+        const pumice_tensor *t = &n->inputs[input];
+        if (in_arena(d, t) && value_of(d, t)->last_read == i * NODE_MAX_INPUTS + input &&
+            value_of(d, t)->sliced == sliced && a->buffer_of[value_number(t)] != written)
+            a->free[a->free_count++] = a->buffer_of[value_number(t)];
     }
+}
+
+/* Values that enter or leave a section are in use throughout it. */
+static void share_within(const draft *d, const pumice_plan *plan, const section *s, arena *a)
+{
+    for (int i = s->first; i < s->end && s->slices > 1; i++) {
+        const pumice_tensor *t = &d->nodes[i].output;
+        if (in_arena(d, t) && !value_of(d, t)->sliced)
+            a->buffer_of[value_number(t)] = take_buffer(a, whole_lines(tensor_bytes(&value_of(d, t)->whole)));
+    }
+    for (int i = s->first; i < s->end; i++) {
+        const pumice_tensor *t = &d->nodes[i].output;
+        if (in_arena(d, t) && (s->slices == 1 || value_of(d, t)->sliced))
+            a->buffer_of[value_number(t)] = buffer_for_output(d, a, i, &plan->steps[i]);
+        free_inputs(d, a, i, true);
+    }
+    for (int i = s->first; i < s->end; i++)
+        free_inputs(d, a, i, false);
 }
 
 /* Turns a tensor of the graph into one with storage, or one that runs give it. */
@@ -116,7 +130,8 @@ static pumice_status fill_arena(draft *d, pumice_plan *plan, arena *a)
     TRY(array_alloc(steps, sizeof *a->free, &a->free));
     TRY(array_alloc((size_t)d->value_count, sizeof *a->buffer_of, &a->buffer_of));
     TRY(array_alloc(steps * (NODE_MAX_INPUTS + 1), sizeof *plan->patches, &plan->patches));
-    share_buffers(d, plan, a);
+    for (int i = 0; i < d->node_count; i = plan->steps[i].section.end)
+        share_within(d, plan, &plan->steps[i].section, a);
 
     size_t *total = &plan->info.tensor_bytes;
     for (buffer *b = a->buffers; b < a->buffers + a->buffer_count; b++) {

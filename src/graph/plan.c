@@ -18,7 +18,7 @@ static bool works_in_place(const node *n)
 
 static pumice_status choose_solvers(const draft *d, pumice_plan *plan)
 {
-    TRY(array_alloc((size_t)d->node_count, sizeof *plan->steps, &plan->steps));
+
     for (int i = 0; i < d->node_count; i++) {
         choice *c = &plan->steps[i].solvers;
         TRY(choice_make(d->stream, &d->nodes[i], works_in_place(&d->nodes[i]), c));
@@ -68,6 +68,8 @@ static pumice_status make_plan(draft *d, void *context)
     TRY(merge_biases(d));
     TRY(fuse_nodes(d));
     TRY(choose_layouts(d));
+    TRY(array_alloc((size_t)d->node_count, sizeof *plan->steps, &plan->steps));
+    TRY(slice_batches(d, plan));
     TRY(choose_solvers(d, plan));
     TRY(store_constants(d, plan));
     TRY(describe_steps(d, plan));
@@ -109,6 +111,7 @@ void pumice_plan_destroy(pumice_plan *plan)
     free(plan->steps);
     free(plan->regions);
     free(plan->patches);
+    free(plan->advances);
     free(plan->request);
     pthread_mutex_destroy(&plan->submitting);
     pthread_mutex_destroy(&plan->running);

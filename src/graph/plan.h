@@ -6,7 +6,21 @@
 
 #include <pthread.h>
 
+/* A tensor of a step that moves on by `bytes` from one slice to the next. */
+typedef struct advance {
+    pumice_tensor *tensor;
+    int64_t bytes;
+} advance;
+
+/* Steps [first, end) run together once for each slice of their batch. Most are alone, with one slice. */
+typedef struct section {
+    int first, end;
+    int first_advance, end_advance;
+    int64_t slices;
+} section;
+
 typedef struct step {
+    section section;
     choice solvers;
     const void *packed; /* the solvers' form of a constant input 1, or NULL */
 } step;
@@ -39,9 +53,10 @@ struct pumice_plan {
     step *steps;
     void *constants, *arena, *workspace;
 
-    int input_count, output_count, region_count, patch_count;
+    int input_count, output_count, region_count, patch_count, advance_count;
     region *regions; /* the inputs, the outputs, and then the tensors with storage */
     patch *patches;
+    advance *advances;
 
     /* Two locks, so that a caller can queue a run while an earlier one is under way. */
     pthread_mutex_t submitting; /* over `request` and the addresses in `regions` */
@@ -49,7 +64,8 @@ struct pumice_plan {
     run_request *request;
 };
 
-/* The last stages of planning, in the order they run. The steps' solvers are chosen by then. */
+/* The last stages of planning, in the order they run. Solvers are chosen after the first. */
+pumice_status slice_batches(draft *d, pumice_plan *plan);
 pumice_status store_constants(draft *d, pumice_plan *plan);
 pumice_status describe_steps(const draft *d, pumice_plan *plan);
 pumice_status assign_memory(draft *d, pumice_plan *plan);

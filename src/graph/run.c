@@ -7,6 +7,30 @@
 
 #include <stdio.h>
 
+static void move_tensors(const pumice_plan *plan, const section *s, int64_t slices)
+{
+    for (const advance *a = plan->advances + s->first_advance; a < plan->advances + s->end_advance; a++)
+        a->tensor->data = (char *)a->tensor->data + slices * a->bytes;
+}
+
+static pumice_status run_section(pumice_stream *stream, pumice_plan *plan, const section *s, double *seconds)
+{
+    pumice_status status = PUMICE_OK;
+    int64_t slice = 0;
+    for (; slice < s->slices && status == PUMICE_OK; slice++) {
+        for (int i = s->first; i < s->end && status == PUMICE_OK; i++) {
+            const int64_t start = seconds != NULL ? clock_nanoseconds() : 0;
+            const step *st = &plan->steps[i];
+            status = choice_run(stream, &plan->nodes[i], &st->solvers, st->packed, plan->workspace);
+            if (seconds != NULL)
+                seconds[i] = (slice > 0 ? seconds[i] : 0) + 1e-9 * (double)(clock_nanoseconds() - start);
+        }
+        move_tensors(plan, s, 1);
+    }
+    move_tensors(plan, s, -slice);
+    return status;
+}
+
 static pumice_status run_steps(pumice_stream *stream, void *payload)
 {
     const run_request *request = payload;
@@ -15,13 +39,8 @@ static pumice_status run_steps(pumice_stream *stream, void *payload)
     pthread_mutex_lock(&plan->running);
     for (const patch *p = plan->patches; p < plan->patches + plan->patch_count; p++)
         p->tensor->data = element_at(request->addresses[p->port], p->tensor->dtype, p->offset);
-    for (int i = 0; i < plan->info.step_count && status == PUMICE_OK; i++) {
-        const int64_t start = request->seconds != NULL ? clock_nanoseconds() : 0;
-        const step *s = &plan->steps[i];
-        status = choice_run(stream, &plan->nodes[i], &s->solvers, s->packed, plan->workspace);
-        if (request->seconds != NULL)
-            request->seconds[i] = 1e-9 * (double)(clock_nanoseconds() - start);
-    }
+    for (int i = 0; i < plan->info.step_count && status == PUMICE_OK; i = plan->steps[i].section.end)
+        status = run_section(stream, plan, &plan->steps[i].section, request->seconds);
     pthread_mutex_unlock(&plan->running);
     return status;
 }

@@ -26,7 +26,9 @@ typedef struct op_row {
     op_layout layout;
     bool takes_epilogue;
     bool packs_input_1; /* some solvers rearrange input 1, which a plan does once if it is constant */
-    bool opaque;        /* has no tensors and may touch any memory: a user's kernel */
+    bool images_are_independent; /* index i of axis 0 of the output needs only that of the inputs, weights
+                                    apart */
+    bool opaque;                 /* has no tensors and may touch any memory: a user's kernel */
 
     /* Checks the node's own inputs and attributes, and sets the result's rank, shape and default type. The
      * tensors themselves are already checked. */

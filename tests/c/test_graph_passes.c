@@ -405,6 +405,42 @@ static void a_residual_is_overwritten_at_its_last_use(void **state)
     assert_int_equal(g.info->tensor_bytes, 16 * 16 * 4);
 }
 
+static bool is_sliced(int step)
+{
+    return strstr(g.info->steps[step].description, " slices") != NULL;
+}
+
+/* One value enters the section, one stays within it, and one is read both inside it and after it. */
+static void a_large_batch_runs_in_slices(void **state)
+{
+    (void)state;
+    const pumice_tensor entering = softmax(input(SHAPE(8, 2, 150, 150), FORM_CHANNELS_LAST));
+    const pumice_tensor within = conv(entering, 8, NULL);
+    const pumice_tensor leaving = conv(within, 2, NULL);
+    output(apply("a + b", OPERANDS(conv(leaving, 8, NULL), within)), FORM_CHANNELS_LAST);
+    output(softmax(leaving), FORM_DENSE);
+    expect_plan("softmax conv conv conv softmax");
+    assert_true(!is_sliced(0) && is_sliced(1) && is_sliced(2) && is_sliced(3) && !is_sliced(4));
+    assert_true(g.info->tensor_bytes < 8 * 8 * 150 * 150 * 4 + 8 * 2 * 150 * 150 * 4);
+    assert_true(g.info->steps[1].flops == 2.0 * 8 * 8 * 2 * 150 * 150);
+
+    const float first = (float)test_get(&g.results[0], 0);
+    test_poison(&g.results[0]);
+    assert_ok(pumice_plan_run(g.stream, g.plan, g.inputs, g.outputs));
+    assert_true(test_get(&g.results[0], 0) == first);
+}
+
+static void a_step_that_mixes_images_is_not_sliced_with_its_producer(void **state)
+{
+    (void)state;
+    pumice_tensor y = conv(input(SHAPE(8, 2, 150, 150), FORM_CHANNELS_LAST), 8, NULL);
+    assert_ok(pumice_tensor_permute(&y, (int32_t[]){1, 0, 2, 3}, &y));
+    output(conv(y, 2, NULL), FORM_CHANNELS_LAST);
+    pumice_graph *graph = plan_and_run("conv pointwise conv");
+    assert_false(is_sliced(0));
+    pumice_graph_destroy(graph);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, release)
 
 int main(void)
@@ -434,6 +470,8 @@ int main(void)
         TEST(empty_tensors_do_nothing),
         TEST(a_chain_takes_two_buffers),
         TEST(a_residual_is_overwritten_at_its_last_use),
+        TEST(a_large_batch_runs_in_slices),
+        TEST(a_step_that_mixes_images_is_not_sliced_with_its_producer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

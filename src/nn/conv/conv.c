@@ -115,6 +115,7 @@ const op_row conv_op = {
     .layout = LAYOUT_CHANNELS_LAST,
     .takes_epilogue = true,
     .packs_input_1 = true,
+    .images_are_independent = true,
     .infer = infer,
     .reference = reference,
     .flops = flops,

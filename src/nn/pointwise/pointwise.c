@@ -97,6 +97,7 @@ static const solver vector_solver = {.name = "vector", .prepare = prepare, .run 
 const solver *const pointwise_solvers[] = {&vector_solver, NULL};
 
 const op_row pointwise_op = {.name = "pointwise",
+                             .images_are_independent = true,
                              .layout = LAYOUT_FOLLOW,
                              .takes_epilogue = true,
                              .infer = pointwise_infer,
@@ -105,6 +106,7 @@ const op_row pointwise_op = {.name = "pointwise",
 /* Only for copies that run at once, whose blank output is dense. A graph chooses its own layouts. */
 static const op_row copy_op = {.name = "copy",
                                .layout = LAYOUT_DENSE,
+                               .images_are_independent = true,
                                .takes_epilogue = true,
                                .infer = pointwise_infer,
                                .solvers = pointwise_solvers};

@@ -120,6 +120,7 @@ static const solver global_solver = {.name = "global", .prepare = global_prepare
 
 const op_row pool_op = {
     .name = "pool",
+    .images_are_independent = true,
     .input_names = (const char *const[]){"x"},
     .layout = LAYOUT_CHANNELS_LAST,
     .infer = infer,
