@@ -18,7 +18,20 @@ static const char *prepare(const solver *row, const node *n, int workers, bool e
     return row->prepare(n, s);
 }
 
-static pumice_status cheapest(const node *n, int workers, bool exact_only, bool must_pack, solution *best)
+static size_t workspace_of(const node *n, const solution *s)
+{
+    return s->workspace_bytes +
+           (s->packed_bytes > 0 && !n->inputs[1].constant ? whole_lines(s->packed_bytes) : 0);
+}
+
+static void reserve_workspace(const node *n, const solution *s, choice *c)
+{
+    if (workspace_of(n, s) > c->workspace_bytes)
+        c->workspace_bytes = workspace_of(n, s);
+}
+
+static pumice_status cheapest(const node *n, int workers, bool exact_only, bool must_pack, choice *c,
+                              solution *best)
 {
     const char *reason = "it has no solver";
     bool found = false;
@@ -27,6 +40,10 @@ static pumice_status cheapest(const node *n, int workers, bool exact_only, bool 
         const char *declined = prepare(*row, n, workers, exact_only, found ? &other : best);
         if (declined == NULL && must_pack && (found ? &other : best)->packed_bytes == 0)
             declined = "it needs the constant that the plan replaces";
+        /* The batch sways the choice, but must not sway the workspace. Memory that is not used is not
+         * touched. */
+        if (declined == NULL && n->op->images_are_independent)
+            reserve_workspace(n, found ? &other : best, c);
         if (declined != NULL)
             reason = declined;
         else if (found && other.seconds < best->seconds)
@@ -57,7 +74,7 @@ pumice_status choice_make(pumice_stream *stream, const node *n, bool in_place, c
     const stream_settings *settings = stream_settings_of(stream);
     const solver *forced = find_solver(n->op, settings->forced_solver);
     if (forced == NULL) {
-        TRY(cheapest(n, settings->threads, in_place, false, &c->solutions[0]));
+        TRY(cheapest(n, settings->threads, in_place, false, c, &c->solutions[0]));
     } else {
         const char *declined = prepare(forced, n, settings->threads, in_place, &c->solutions[0]);
         if (declined != NULL)
@@ -66,16 +83,15 @@ pumice_status choice_make(pumice_stream *stream, const node *n, bool in_place, c
     }
     c->count = c->solutions[0].solver->may_give_way ? 2 : 1;
     if (c->count == 2)
-        TRY(cheapest(n, settings->threads, true, n->inputs[1].constant, &c->solutions[1]));
+        TRY(cheapest(n, settings->threads, true, n->inputs[1].constant, c, &c->solutions[1]));
 
     for (int i = 0; i < c->count; i++) {
         const solution *s = &c->solutions[i];
-        size_t workspace = s->workspace_bytes;
-        if (s->packed_bytes > 0)
-            *(n->inputs[1].constant ? &c->packed_bytes : &workspace) += whole_lines(s->packed_bytes);
-        if (workspace > c->workspace_bytes)
-            c->workspace_bytes = workspace;
+        reserve_workspace(n, s, c);
+        if (s->packed_bytes > 0 && n->inputs[1].constant)
+            c->packed_bytes += whole_lines(s->packed_bytes);
     }
+
     return PUMICE_OK;
 }
 

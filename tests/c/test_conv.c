@@ -132,11 +132,13 @@ static void depthwise_windows(void **state)
 {
     (void)state;
     rng r = {4};
-    for (int i = 0; i < 70; i++) {
+    for (int i = 0; i < 110; i++) {
         const int rank = i % 5 < 3 ? 4 : 3 + i % 2 * 2;
         problem p = {.options.groups = random_between(&r, 2, i % 4 == 0 ? 80 : 36)};
-        int64_t x[5] = {random_between(&r, 1, 2), p.options.groups};
-        int64_t w[5] = {p.options.groups, 1};
+        const int64_t group = i < 70 ? 1 : cpu.isa >= ISA_AVX2 ? 2 << i % 4 % 3 : 2 << i % 2;
+        p.options.groups = ceil_div(p.options.groups, group);
+        int64_t x[5] = {random_between(&r, 1, 2), p.options.groups * group};
+        int64_t w[5] = {x[1], group};
         for (int axis = 0; axis < rank - 2; axis++) {
             w[2 + axis] = axis < rank - 3 ? random_between(&r, 1, 3)
                           : i % 7 == 0    ? random_between(&r, 1, 9)
@@ -225,15 +227,15 @@ static size_t workspace_at(const pumice_tensor *w, int64_t batch, const char *so
 static void the_workspace_does_not_grow_with_the_batch(void **state)
 {
     (void)state;
+    static const char *const solvers[] = {"direct", "winograd", NULL};
     rng r = {7};
     pumice_tensor w = test_input(&r, PUMICE_F32, SHAPE(200, 128, 3, 3), FORM_DENSE);
-    w.constant = true;
-    for (int i = 0; i < 2; i++) {
-        const char *name = i == 0 ? "direct" : "winograd";
-        const size_t at_one = workspace_at(&w, 1, name);
+    for (int i = 0; i < 2 * COUNT_OF(solvers); i++) {
+        w.constant = i % 2;
+        const size_t at_one = workspace_at(&w, 1, solvers[i / 2]);
         assert_true(at_one > 0);
         for (int64_t batch = 2; batch <= 512; batch *= 4)
-            assert_true(workspace_at(&w, batch, name) <= at_one);
+            assert_true(workspace_at(&w, batch, solvers[i / 2]) <= at_one);
     }
     test_release();
 }

@@ -49,9 +49,17 @@ pumice_status conv_run_passes(pumice_stream *stream, const node *n, const conv_p
                               pumice_status (*run)(pumice_stream *, const node *, const solution *,
                                                    const void *, void *));
 
-/* Copies taps [first_tap, first_tap + taps) of channels [channel, channel + channels) of one filter to the
- * rows and columns of `to`. */
-void conv_copy_filter(const node *n, const conv_problem *c, int64_t filter, int64_t first_tap, int64_t taps,
-                      int64_t channel, int64_t channels, const block *to);
+enum { GATHERED_FILTERS = 16 };
+
+/* Part of the weights. */
+typedef struct filter_part {
+    int64_t filter, filters; /* at most GATHERED_FILTERS */
+    int64_t channel, channels, tap, taps;
+} filter_part;
+
+/* Copies it to a block with a row for each channel and a column for each filter, which moves on by
+ * `tap_stride` elements for each tap. */
+void conv_gather_filters(const node *n, const conv_problem *c, const filter_part *part, block to,
+                         int64_t tap_stride);
 
 #endif

@@ -1,4 +1,5 @@
-/* Depthwise convolution: each channel has one filter of its own. */
+/* Depthwise convolution, in which each channel has one filter of its own, and groups so small that a vector
+ * holds several. */
 #include "nn/conv/depthwise.h"
 
 #include "base/dtype.h"
@@ -32,14 +33,18 @@ static const char *prepare(const node *n, solution *s)
     if (n->inputs[0].dtype == PUMICE_F64)
         return "it does not take f64";
     conv_describe(n, &d->c);
-    if (c->channels != 1 || c->filters != 1)
-        return "it needs one channel and one filter in each group";
-    if (c->taps > MAX_TAPS || c->taps / c->axes[WIDTH].window > DEPTHWISE_MAX_LINES)
+    const engine *e = NULL;
+    (void)engine_find(ENGINE_F32, PUMICE_F32, &e);
+    if (c->channels != c->filters || c->channels == 0 || e->lanes % c->channels != 0 ||
+        c->channels == DEPTHWISE_GROUP)
+        return "it needs as many filters as channels in each group: 1, 2, 4 or 8, within one vector";
+    if (c->taps * c->channels > MAX_TAPS || c->taps / c->axes[WIDTH].window > DEPTHWISE_MAX_LINES)
         return "the window is too large";
     result_describe(n, 1, &d->result);
-    const int64_t channels = round_up(c->groups, DEPTHWISE_GROUP);
-    s->packed_bytes = (size_t)(channels * c->taps) * sizeof(float);
-    s->seconds = (double)c->images * (double)c->pixels * (double)channels * (double)(c->taps + 12) * 1.2e-11;
+    const int64_t channels = round_up(c->groups * c->channels, DEPTHWISE_GROUP);
+    s->packed_bytes = (size_t)(channels * c->taps * c->channels) * sizeof(float);
+    s->seconds = (double)c->images * (double)c->pixels * (double)channels *
+                 (double)(c->taps * c->channels + 12) * 1.25 / e->products_per_second;
     s->workers = cpu_workers_for(s->workers, s->seconds);
     const int64_t wanted = s->workers > 1 ? (int64_t)s->workers * TASKS_PER_WORKER : 1;
     d->rows = c->images * c->pixels / c->axes[WIDTH].output;
@@ -53,12 +58,16 @@ static pumice_status pack(pumice_stream *stream, const node *n, const solution *
 {
     (void)stream;
     const conv_problem *c = &SOLUTION_STATE(const depthwise, s)->c;
-    node swapped = *n; /* with the filters in the place of one filter's channels */
-    swapped.inputs[1].strides[1] = n->inputs[1].strides[0];
+    const int64_t filters = c->groups * c->filters;
     memset(packed, 0, s->packed_bytes);
-    for (int64_t channel = 0; channel < c->groups; channel += DEPTHWISE_GROUP)
-        conv_copy_filter(&swapped, c, 0, 0, c->taps, channel, min64(DEPTHWISE_GROUP, c->groups - channel),
-                         &(block){(float *)packed + channel * c->taps, PUMICE_F32, DEPTHWISE_GROUP, 1});
+    for (int64_t filter = 0; filter < filters; filter += DEPTHWISE_GROUP)
+        conv_gather_filters(
+            n, c,
+            &(filter_part){filter, min64(DEPTHWISE_GROUP, filters - filter), 0, c->channels, 0, c->taps},
+            (block){(float *)packed + filter * c->taps * c->channels, PUMICE_F32, c->taps * DEPTHWISE_GROUP,
+                    1},
+            DEPTHWISE_GROUP);
+
     return PUMICE_OK;
 }
 
@@ -106,9 +115,10 @@ static void run_through_buffer(const job *j, const depthwise_row *whole)
 static void run_row(const job *j, depthwise_row *r)
 {
     const int64_t most = j->d->result.simple ? MAX_SEGMENT_BYTES / sizeof(float) : BUFFER_CHANNELS;
-    for (r->column = 0; r->column < j->d->c.groups; r->column += most) {
-        r->channels = min64(most, j->d->c.groups - r->column);
-        r->weights = j->weights + r->column * r->taps;
+    const int64_t channels = j->d->c.groups * r->group;
+    for (r->column = 0; r->column < channels; r->column += most) {
+        r->channels = min64(most, channels - r->column);
+        r->weights = j->weights + r->column * r->taps * r->group;
         if (j->d->result.simple)
             ISA_SELECT(depthwise_run_row)(r);
         else
@@ -124,8 +134,11 @@ static void run_task(void *context, int64_t task, int worker)
     const job *j = context;
     const depthwise *d = j->d;
     const conv_axis *width = &d->c.axes[WIDTH];
-    depthwise_row r = {
-        .width = width, .dtype = j->n->inputs[0].dtype, .taps = d->c.taps, .finish = &j->finish};
+    depthwise_row r = {.width = width,
+                       .dtype = j->n->inputs[0].dtype,
+                       .taps = d->c.taps,
+                       .group = (int)d->c.channels,
+                       .finish = &j->finish};
     const int64_t end = even_split(d->rows * d->segments, d->tasks, task + 1);
     for (int64_t i = even_split(d->rows * d->segments, d->tasks, task); i < end; i++) {
         const int64_t row = i / d->segments;

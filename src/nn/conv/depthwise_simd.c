@@ -18,8 +18,16 @@ typedef struct span {
 
 #define INPUTS(window, stride) ((PIXELS - 1) * (stride) + (window))
 
-ALWAYS_INLINE void add_line(int window, int stride, pumice_dtype dtype, const char *const *inputs,
-                            int64_t offset, const float *weights, int64_t lanes, vf32 *sums)
+/* With groups, `source` gives each lane the channel that it multiplies now. */
+ALWAYS_INLINE vf32 load_channels(const char *p, pumice_dtype dtype, int64_t lanes, const vi32 *source)
+{
+    const vf32 v = vload_as(p, dtype, lanes);
+    return source != NULL ? vshuffle(v, *source) : v;
+}
+
+ALWAYS_INLINE void add_line(int window, int stride, pumice_dtype dtype, const vi32 *source,
+                            const char *const *inputs, int64_t offset, const float *weights, int64_t lanes,
+                            vf32 *sums)
 {
     vf32 taps[WIDEST_UNROLLED];
     UNROLLED
@@ -27,7 +35,7 @@ ALWAYS_INLINE void add_line(int window, int stride, pumice_dtype dtype, const ch
         taps[k] = vload(weights + k * DEPTHWISE_GROUP);
     UNROLLED
     for (int j = 0; j < INPUTS(window, stride); j++) {
-        const vf32 v = vload_as(inputs[j] + offset, dtype, lanes);
+        const vf32 v = load_channels(inputs[j] + offset, dtype, lanes, source);
         UNROLLED
         for (int k = j % stride; k < window; k += stride)
             if (j >= k && (j - k) / stride < PIXELS)
@@ -36,38 +44,46 @@ ALWAYS_INLINE void add_line(int window, int stride, pumice_dtype dtype, const ch
 }
 
 /* For any window, stride and dilation. */
-ALWAYS_INLINE void add_any_line(const conv_axis *a, pumice_dtype dtype, const span *s, const char *x,
-                                const float *weights, int64_t lanes, vf32 *sums)
+ALWAYS_INLINE void add_any_line(const conv_axis *a, pumice_dtype dtype, const vi32 *source, const span *s,
+                                const char *x, const float *weights, int64_t lanes, vf32 *sums)
 {
     for (int64_t k = 0; k < a->window; k++) {
         const vf32 tap = vload(weights + k * DEPTHWISE_GROUP);
         UNROLLED
         for (int p = 0; p < PIXELS; p++) {
             const int64_t j = s->left + p * a->stride + k * a->dilation;
-            sums[p] = vfma(vload_as(j >= 0 && j < a->input ? x + j * s->step : zero_segment, dtype, lanes),
-                           tap, sums[p]);
+            sums[p] = vfma(
+                load_channels(j >= 0 && j < a->input ? x + j * s->step : zero_segment, dtype, lanes, source),
+                tap, sums[p]);
         }
     }
 }
 
-ALWAYS_INLINE void run_vector(int window, int stride, pumice_dtype dtype, const depthwise_row *r,
-                              const finish *f, const span *s, int64_t channel, int64_t lanes)
+ALWAYS_INLINE void run_vector(int window, int stride, bool grouped, pumice_dtype dtype,
+                              const depthwise_row *r, const finish *f, const span *s, int64_t channel,
+                              int64_t lanes)
 {
     vf32 sums[PIXELS];
     UNROLLED
     for (int p = 0; p < PIXELS; p++)
         sums[p] = vsplat(0);
+    const int group = grouped ? r->group : 1;
     const float *weights =
-        r->weights + (channel & -DEPTHWISE_GROUP) * r->taps + (channel & (DEPTHWISE_GROUP - 1));
+        r->weights + (channel & -DEPTHWISE_GROUP) * r->taps * group + (channel & (DEPTHWISE_GROUP - 1));
     const int64_t offset = channel * dtype_size(dtype);
-    for (int64_t line = 0; line < r->lines; line++) {
-        const float *taps = weights + r->tap[line] * DEPTHWISE_GROUP;
-        if (window > 0)
-            add_line(window, stride, dtype, s->inputs + line * INPUTS(window, stride), s->offset + offset,
-                     taps, lanes, sums);
-        else
-            add_any_line(r->width, dtype, s, r->x[line] + offset, taps, lanes, sums);
+    for (int member = 0; member < group; member++, weights += r->taps * DEPTHWISE_GROUP) {
+        const vi32 members = (vlane_numbers() & -group) + member;
+        const vi32 *source = grouped ? &members : NULL;
+        for (int64_t line = 0; line < r->lines; line++) {
+            const float *taps = weights + r->tap[line] * DEPTHWISE_GROUP;
+            if (window > 0)
+                add_line(window, stride, dtype, source, s->inputs + line * INPUTS(window, stride),
+                         s->offset + offset, taps, lanes, sums);
+            else
+                add_any_line(r->width, dtype, source, s, r->x[line] + offset, taps, lanes, sums);
+        }
     }
+
     const int64_t row = r->row + s->first - r->first;
     if (f->dtype != dtype || f->residual != NULL || (!MASKS_ARE_FREE && lanes < VF32_LANES)) {
         vf32 spilled[PIXELS];
@@ -85,7 +101,7 @@ ALWAYS_INLINE void run_vector(int window, int stride, pumice_dtype dtype, const 
             finish_vector(f, &c, dtype, row + p, sums[p], lanes);
 }
 
-ALWAYS_INLINE void run_row(int window, int stride, pumice_dtype dtype, const depthwise_row *r)
+ALWAYS_INLINE void run_row(int window, int stride, bool grouped, pumice_dtype dtype, const depthwise_row *r)
 {
     const conv_axis *a = r->width;
     const finish f = *r->finish;
@@ -108,21 +124,23 @@ ALWAYS_INLINE void run_row(int window, int stride, pumice_dtype dtype, const dep
 
         int64_t c = 0;
         for (; window > 0 && channels - c >= VF32_LANES; c += VF32_LANES)
-            run_vector(window, stride, dtype, r, &f, &s, c, VF32_LANES);
+            run_vector(window, stride, grouped, dtype, r, &f, &s, c, VF32_LANES);
         for (; c < channels; c += VF32_LANES)
-            run_vector(MASKS_ARE_FREE ? window : 0, stride, dtype, r, &f, &s, c,
+            run_vector(MASKS_ARE_FREE ? window : 0, stride, grouped, dtype, r, &f, &s, c,
                        min64(channels - c, VF32_LANES));
     }
 }
 
-/* Window and stride; zeros stand for any. */
-#define SHAPES(X) X(3, 1) X(3, 2) X(5, 1) X(5, 2) X(7, 1) X(7, 2) X(0, 0)
-#define DEFINE(window, stride)                                                                               \
-    static void row_##window##_##stride(const depthwise_row *r)                                              \
+/* Window and stride, with zeros for any, and whether groups have several channels. */
+#define SHAPES(X)                                                                                            \
+    X(3, 1, 0)                                                                                               \
+    X(3, 2, 0) X(5, 1, 0) X(5, 2, 0) X(7, 1, 0) X(7, 2, 0) X(0, 0, 0) X(3, 1, 1) X(3, 2, 1) X(0, 0, 1)
+#define DEFINE(window, stride, grouped)                                                                      \
+    static void row_##window##_##stride##_##grouped(const depthwise_row *r)                                  \
     {                                                                                                        \
-        FOR_DTYPE(r->dtype, dtype, run_row(window, stride, dtype, r));                                       \
+        FOR_DTYPE(r->dtype, dtype, run_row(window, stride, grouped, dtype, r));                              \
     }
-#define ENTRY(window, stride) {window, stride, row_##window##_##stride},
+#define ENTRY(window, stride, grouped) {window, stride, grouped, row_##window##_##stride##_##grouped},
 
 SHAPES(DEFINE)
 
@@ -130,12 +148,14 @@ void ISA_SYMBOL(depthwise_run_row)(const depthwise_row *r)
 {
     static const struct {
         int window, stride;
+        bool grouped;
         depthwise_kernel *run;
     } shapes[] = {SHAPES(ENTRY)};
     const conv_axis *a = r->width;
     int i = 0;
-    while (shapes[i].window != 0 &&
-           (shapes[i].window != a->window || shapes[i].stride != a->stride || a->dilation != 1))
+    while (shapes[i].grouped != (r->group > 1) ||
+           (shapes[i].window != 0 &&
+            (shapes[i].window != a->window || shapes[i].stride != a->stride || a->dilation != 1)))
         i++;
     shapes[i].run(r);
 }

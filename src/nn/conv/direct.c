@@ -171,25 +171,24 @@ static block find_columns(const product_operands *o, int64_t group, const depth_
         return (block){element_at(w->data, w->dtype, filter * w->strides[0] + d->start), w->dtype, 1,
                        w->strides[0]};
 
-    const int64_t length = round_up(d->length, state->p.engine->word);
-    const int64_t depth = d->runs * length;
-    if (length > d->length)
-        memset(buffer, 0, (size_t)(columns * depth * dtype_size(w->dtype)));
-    for (int64_t j = 0; j < columns; j++) {
-        if (state->merged == 1 || length == d->length) {
-            const int64_t channels = d->length / state->merged;
-            conv_copy_filter(
-                o->n, c, filter + j, d->first_run * state->merged, d->runs * state->merged, d->start,
-                channels,
-                &(block){element_at(buffer, w->dtype, j * depth), w->dtype, length / state->merged, 1});
-            continue;
-        }
-        for (int64_t run = 0; run < d->runs; run++)
-            conv_copy_filter(
-                o->n, c, filter + j, (d->first_run + run) * state->merged, state->merged, 0, c->channels,
-                &(block){element_at(buffer, w->dtype, j * depth + run * length), w->dtype, c->channels, 1});
+    const int64_t width = state->p.engine->lanes;
+    const int64_t run_stride = round_up(d->length, state->p.engine->word) * width;
+    const block gathered = {buffer, w->dtype, width, 1};
+    if (run_stride > d->length * width)
+        memset(buffer, 0, (size_t)(d->runs * run_stride * dtype_size(w->dtype)));
+    if (state->merged == 1) {
+        conv_gather_filters(o->n, c,
+                            &(filter_part){filter, columns, d->start, d->length, d->first_run, d->runs},
+                            gathered, run_stride);
+        return gathered;
     }
-    return (block){buffer, w->dtype, 1, depth};
+    for (int64_t run = 0; run < d->runs; run++)
+        conv_gather_filters(o->n, c,
+                            &(filter_part){filter, columns, 0, c->channels,
+                                           (d->first_run + run) * state->merged, state->merged},
+                            (block){element_at(buffer, w->dtype, run * run_stride), w->dtype, width, 1},
+                            c->channels * width);
+    return gathered;
 }
 
 static bool is_pointwise(const conv_problem *c, int64_t *pixel_stride)
@@ -228,7 +227,7 @@ static const char *prepare(const node *n, solution *s)
                          .batch_columns = c->filters,
                          .runs = c->taps / state->merged,
                          .run_length = c->channels * state->merged,
-                         .access = B_PACKED,
+                         .access = n->inputs[1].constant ? B_PACKED : B_PACKED_LATE,
                          .gathers_b = !state->plain_weights};
     result_describe(n, 1, &state->p.result);
     product_prepare(n, &state->p, s);

@@ -80,26 +80,52 @@ pumice_status conv_run_passes(pumice_stream *stream, const node *n, const conv_p
     return PUMICE_OK;
 }
 
-void conv_copy_filter(const node *n, const conv_problem *c, int64_t filter, int64_t first_tap, int64_t taps,
-                      int64_t channel, int64_t channels, const block *to)
+static int64_t tap_offset(const conv_problem *c, int64_t tap)
 {
+    int64_t offset = 0;
+    for (int i = WIDTH; tap > 0; tap /= c->axes[i--].window)
+        offset += tap % c->axes[i].window * c->axes[i].w_stride;
+    return offset;
+}
+
+/* Whether each filter is dense, with its channels outermost. */
+static bool has_channels_first(const pumice_tensor *w)
+{
+    int64_t count = 1;
+    for (int axis = w->rank - 1; axis > 0; count *= w->shape[axis--])
+        if (w->shape[axis] > 1 && w->strides[axis] != count)
+            return false;
+    return true;
+}
+
+void conv_gather_filters(const node *n, const conv_problem *c, const filter_part *part, block to,
+                         int64_t tap_stride)
+{
+    enum { ROWS = 288 };
     const pumice_tensor *w = &n->inputs[1];
-    int64_t even = 1; /* taps in a row that are evenly spaced */
-    int64_t stride = 0;
-    for (int i = WIDTH;
-         i >= DEPTH && (even == 1 || c->axes[i].window == 1 || c->axes[i].w_stride == stride * even); i--) {
-        stride = even == 1 ? c->axes[i].w_stride : stride;
-        even *= c->axes[i].window;
-    }
-    for (int64_t done = 0, count = 0; done < taps && channels > 0; done += count) {
-        int64_t tap = first_tap + done;
-        count = min64(taps - done, even - tap % even);
-        int64_t offset = filter * w->strides[0] + channel * w->strides[1];
-        for (int i = WIDTH; tap > 0; tap /= c->axes[i--].window)
-            offset += tap % c->axes[i].window * c->axes[i].w_stride;
-        block part = *to;
-        part.data = element_at(to->data, to->dtype, done * to->row_stride);
-        block_copy(&(block){element_at(w->data, w->dtype, offset), w->dtype, stride, w->strides[1]}, &part,
-                   count, channels);
+    const bool whole_windows = c->taps > 1 && c->taps <= ROWS && has_channels_first(w);
+    const int64_t chunk = whole_windows ? ROWS / c->taps : part->channels;
+    for (int64_t done = 0; done < part->channels; done += chunk) {
+        const int64_t channels = min64(chunk, part->channels - done);
+        block from = {element_at(w->data, w->dtype,
+                                 part->filter * w->strides[0] + (part->channel + done) * w->strides[1]),
+                      w->dtype, w->strides[1], w->strides[0]};
+        /* One transposition of all the taps leaves only whole rows to move. */
+        alignas(CACHE_LINE) double turned[ROWS * GATHERED_FILTERS];
+        if (whole_windows) {
+            from.row_stride = 1;
+            block_copy(&from, &(block){turned, to.dtype, GATHERED_FILTERS, 1}, channels * c->taps,
+                       part->filters);
+            from = (block){turned, to.dtype, c->taps * GATHERED_FILTERS, 1};
+        }
+        for (int64_t i = 0; i < part->taps; i++) {
+            block source = from;
+            block target = to;
+            source.data =
+                element_at(from.data, from.dtype,
+                           whole_windows ? (part->tap + i) * GATHERED_FILTERS : tap_offset(c, part->tap + i));
+            target.data = element_at(to.data, to.dtype, i * tap_stride + done * to.row_stride);
+            block_copy(&source, &target, channels, part->filters);
+        }
     }
 }

@@ -9,6 +9,8 @@ _Static_assert(sizeof(winograd) <= sizeof(((solution *)0)->state), "the state mu
 
 /* Sums of LONGEST_PIECE products err by about 2.5e-7, which this keeps within f32's bound of 2e-6. */
 #define MAX_AMPLIFICATION 5.5F
+/* Limits on the workspace: for one worker, and for weights that are transformed on each call. */
+enum { MOST_SCRATCH = 5 << 20, MOST_PASSING_WEIGHTS = 40 << 20 };
 enum { MAX_DEPTH_BLOCKS = 64, FEWEST_CHANNELS = 8, TASKS_PER_WORKER = 4 };
 
 static bool fits(const method *m, const conv_axis *axis)
@@ -57,7 +59,7 @@ static int64_t most_patches(const winograd *w)
     const int64_t wanted = room >= 12 * patch_bytes ? (int64_t)fmin(room / patch_bytes, 24)
                            : weight_bytes(w) < 8e6  ? 24
                                                     : 54;
-    return max64(1, wanted / w->tile_rows) * w->tile_rows;
+    return max64(1, min64(wanted, (int64_t)(MOST_SCRATCH / patch_bytes)) / w->tile_rows) * w->tile_rows;
 }
 
 static void cut_for_workers(winograd *w, int64_t patches, int workers)
@@ -92,7 +94,7 @@ static void lay_out_scratch(winograd *w, int64_t patches)
 
 /* Returns the estimate for the best pair, or infinity if there is none. The batch sways the choice, so the
  * workspace is sized for any pair. */
-static double choose_methods(const node *n, winograd *w, size_t *largest_scratch)
+static double choose_methods(const node *n, winograd *w, size_t *largest_scratch, size_t *largest_weights)
 {
     const method *methods = *ISA_SELECT(winograd_methods);
     const method *best[2] = {methods, methods};
@@ -105,6 +107,9 @@ static double choose_methods(const node *n, winograd *w, size_t *largest_scratch
                 w->down->amplification * w->across->amplification > MAX_AMPLIFICATION)
                 continue;
             count_patches(w);
+            if (!n->inputs[1].constant && weight_bytes(w) > MOST_PASSING_WEIGHTS)
+                continue;
+            *largest_weights = (size_t)fmax((double)*largest_weights, weight_bytes(w));
             lay_out_scratch(w, most_patches(w));
             *largest_scratch = w->worker_bytes > *largest_scratch ? w->worker_bytes : *largest_scratch;
             const double seconds = estimate(n, w);
@@ -142,15 +147,16 @@ static const char *prepare(const node *n, solution *s)
     w->panels = ceil_div(c->filters, w->panel);
     w->tile_rows = w->panel < w->engine->columns ? w->engine->narrow_rows : w->engine->rows;
     size_t largest_scratch = 0;
-    s->seconds = choose_methods(n, w, &largest_scratch);
+    s->seconds = choose_methods(n, w, &largest_scratch, &s->packed_bytes);
     if (isinf(s->seconds))
-        return "it has no accurate method for this window, stride and dilation";
+        return "it has no accurate method for this window, stride, dilation and size";
 
     result_describe(n, 1, &w->result);
     const int64_t patches = most_patches(w);
     lay_out_scratch(w, patches);
     s->workspace_bytes = (size_t)s->workers * largest_scratch;
-    s->packed_bytes = (size_t)weight_bytes(w);
+    if (n->inputs[1].constant)
+        s->packed_bytes = (size_t)weight_bytes(w);
     s->workers = cpu_workers_for(s->workers, s->seconds);
     cut_for_workers(w, patches, s->workers);
     conv_count_passes(n, c, s);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Filters and channels are taken this many at a time, the channels being a multiple of any engine's step. */
-enum { FILTERS = 16, CHANNELS = 32, SLAB = FILTERS * CHANNELS, MOST_SLABS = 6 * 5 };
+enum { FILTERS = GATHERED_FILTERS, CHANNELS = 32, SLAB = FILTERS * CHANNELS, MOST_SLABS = 6 * 5 };
 
 typedef struct job {
     const node *n;
@@ -16,23 +16,24 @@ typedef struct job {
 
 /* Fills taps[tap][channel][filter] for the plane of taps at one depth. */
 static void gather(job *j, int64_t filter, int64_t filters, int64_t depth_tap, int64_t channel,
-                   int64_t channels, float *spare, float *taps)
+                   int64_t channels, float *taps)
 {
     const conv_problem *c = &j->w->c;
     const int64_t count = c->axes[HEIGHT].window * c->axes[WIDTH].window;
     if (filters < FILTERS || channels < CHANNELS)
-        memset(spare, 0, (size_t)count * SLAB * sizeof(float));
-    for (int64_t f = 0; f < filters; f++)
-        conv_copy_filter(j->n, c, filter + f, depth_tap * count, count, channel, channels,
-                         &(block){spare + f * count * CHANNELS, PUMICE_F32, CHANNELS, 1});
+        memset(taps, 0, (size_t)count * SLAB * sizeof(float));
+    conv_gather_filters(j->n, c, &(filter_part){filter, filters, channel, channels, depth_tap * count, count},
+                        (block){taps, PUMICE_F32, FILTERS, 1}, SLAB);
     const method *unchanged = *ISA_SELECT(winograd_methods);
-    value_range seen = j->taps;
-    unchanged->load(
-        &(transform){.in = (char *)spare, .out = (char *)taps, .count = 1, .channels = count * SLAB},
-        PUMICE_F32, 0, 1, &seen);
+    value_range seen = {0};
+    unchanged->load(&(transform){.in = (char *)taps,
+                                 .out = (char *)taps,
+                                 .in_group = sizeof(float[SLAB]),
+                                 .out_group = sizeof(float[SLAB]),
+                                 .count = count,
+                                 .channels = SLAB},
+                    PUMICE_F32, 0, 1, &seen);
     range_merge(&j->taps, &seen);
-    block_copy(&(block){spare, PUMICE_F32, 1, count * CHANNELS}, &(block){taps, PUMICE_F32, FILTERS, 1},
-               count * CHANNELS, FILTERS);
 }
 
 static void pack_slab(job *j, int64_t panel, int64_t column, int64_t depth_index, int64_t start)
@@ -47,8 +48,7 @@ static void pack_slab(job *j, int64_t panel, int64_t column, int64_t depth_index
         return;
     alignas(CACHE_LINE) float taps[MOST_SLABS][SLAB];
     alignas(CACHE_LINE) float half[MOST_SLABS][SLAB];
-    gather(j, panel * w->panel + column, filters, depth_index / w->pieces, first + start, channels, half[0],
-           taps[0]);
+    gather(j, panel * w->panel + column, filters, depth_index / w->pieces, first + start, channels, taps[0]);
 
     const int64_t slab = sizeof taps[0];
     const int64_t across = w->across->window;

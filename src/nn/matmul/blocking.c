@@ -78,7 +78,10 @@ static double estimate(const node *n, const product *p)
     const double rows = (double)p->batches * (double)(e->rows > 8 ? round_up(p->rows, 16) : p->rows);
     const double columns = (double)round_up(p->columns, e->lanes);
     const double b_bytes = (double)p->b_batches * padded_depth * columns * e->element_bytes;
-    const double arithmetic = rows * columns * padded_depth / e->products_per_second;
+    /* A tile of one vector waits for its loads, and each run costs each row a pointer. */
+    const double arithmetic =
+        rows * (columns > e->lanes ? columns : 1.4 * columns) * padded_depth / e->products_per_second +
+        rows * (double)p->runs * 3e-10;
     double seconds = engine_seconds(arithmetic, b_bytes) + rows * columns * 5e-11;
     if (p->stages)
         seconds += rows * depth * e->element_bytes * 1.2e-11;

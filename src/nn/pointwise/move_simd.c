@@ -98,7 +98,7 @@ ALWAYS_INLINE void transpose(block from, block to, int64_t rows, int64_t columns
  * Returns how many pixels that was. */
 ALWAYS_INLINE int64_t regroup(block from, block to, int channels, int64_t pixels, bool weave)
 {
-    const vi32 lane = lane_numbers();
+    const vi32 lane = vlane_numbers();
     int64_t p = 0;
     for (; pixels - p >= VF32_LANES; p += VF32_LANES) {
         vf32 in[FEW_CHANNELS];

@@ -13,10 +13,4 @@
 /* A vf32's lanes in f64. It spans two registers, so it is never passed to or returned from a function. */
 typedef double vwide __attribute__((vector_size(VF32_LANES * 8), aligned(8)));
 
-ALWAYS_INLINE vi32 lane_numbers(void)
-{
-    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return (vi32)vload(numbers);
-}
-
 #endif

@@ -18,14 +18,14 @@ ALWAYS_INLINE float lanes_fold(pumice_reduce_mode mode, vf32 v)
 {
     UNROLLED
     for (int distance = VF32_LANES / 2; distance > 0; distance /= 2)
-        v = lanes_combine(mode, v, vshuffle(v, lane_numbers() ^ distance));
+        v = lanes_combine(mode, v, vshuffle(v, vlane_numbers() ^ distance));
     return v[0];
 }
 
 /* Lanes from `n` up become `filler`. */
 ALWAYS_INLINE vf32 lanes_keep(vf32 v, int64_t n, float filler)
 {
-    return vselect(lane_numbers() < (int32_t)n, v, vsplat(filler));
+    return vselect(vlane_numbers() < (int32_t)n, v, vsplat(filler));
 }
 
 /* Combines `count` adjacent elements. Each lane takes a few dozen, and the total is kept in f64. */
