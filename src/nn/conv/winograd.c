@@ -1,6 +1,7 @@
 /* Winograd convolution: choosing its methods and its blocks. */
 #include "nn/conv/winograd.h"
 
+#include "op/tensor.h"
 #include "runtime/cpu/parallel.h"
 
 #include <math.h>
@@ -47,7 +48,10 @@ static double estimate(const node *n, const winograd *w)
 
     if (e->reads != PUMICE_F32)
         seconds += rows * depth * (double)w->panels * e->element_bytes * 1.2e-11;
-    return seconds + (n->inputs[1].constant ? 0 : weight_bytes(w) * 8e-11);
+    if (!n->inputs[1].constant)
+        seconds += (double)tensor_count(&n->inputs[1]) * 3e-10 +
+                   weight_bytes(w) * (weight_bytes(w) > 12e6 ? 1.2e-10 : 6e-11);
+    return seconds;
 }
 
 /* Few patches keep a task in the second-level cache, but the further away the weights are, the more patches

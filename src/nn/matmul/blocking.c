@@ -86,7 +86,7 @@ static double estimate(const node *n, const product *p)
     if (p->stages)
         seconds += rows * depth * e->element_bytes * 1.2e-11;
     if (!n->inputs[1].constant && p->access != B_IN_PLACE)
-        seconds += b_bytes * 3e-11;
+        seconds += p->gathers_b ? b_bytes / e->element_bytes * 3e-10 : b_bytes * 3e-11;
     return seconds + (e->begin != NULL ? 3e-7 : 0);
 }
 
