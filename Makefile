@@ -35,7 +35,7 @@ configure-all: test-packages
 	@scripts/python-environment "$(VENV)" test lint
 	$(CONFIGURE_TESTS) -B build -DPUMICE_PYTHON="$(VENV)/bin/python"
 
-test: test-c test-python test-sanitized test-neon
+test: test-c test-python test-sanitized
 
 test-c: test-packages
 	$(CONFIGURE_TESTS) -B build
@@ -62,7 +62,7 @@ else
 	@echo "NEON is native here, so test-c covers it."
 endif
 
-test-slow: configure-all test-clang test-threads
+test-slow: configure-all test-neon test-clang test-threads
 	cmake --build build --target all pumice_python
 	$(CTEST) build -L slow -j 1
 	"$(VENV)/bin/pytest" -m slow

@@ -16,6 +16,7 @@ import pumice
 from bench import ROOT, compiled
 from bench.operation import Contest, random_tensor
 from bench.options import DType, Options
+from bench.sampling import winograd_saving
 from bench.tables import Result, Table, print_title
 
 RANDOM_COUNT = 24
@@ -91,7 +92,8 @@ def contest(
 
     field.enter("oneDNN", partial(onednn, False))
     field.enter("oneDNN in its own layout", partial(onednn, True))
-    return field.decide(case, groups, weights)
+    saving = winograd_saving(problem.weights[2:], problem.stride, problem.dilation, problem.weights[1])
+    return field.decide(case, groups, weights, saving)
 
 
 def run(options: Options) -> bool:

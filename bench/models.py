@@ -6,6 +6,8 @@ from functools import lru_cache
 import torch
 import torchvision
 
+from bench.sampling import Layer, winograd_saving
+
 NAMES = ["resnet50", "resnet18", "mobilenet_v2", "vgg16"]
 DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
 
@@ -35,16 +37,17 @@ def relative_error(result: torch.Tensor, reference: torch.Tensor) -> float:
     return float((result.double() - reference).norm() / reference.norm())
 
 
-def run_with_layers(
-    model: torch.nn.Module, x: torch.Tensor, batch: int
-) -> tuple[torch.Tensor, list[tuple[float, float]]]:
+def run_with_layers(model: torch.nn.Module, x: torch.Tensor, batch: int) -> tuple[torch.Tensor, list[Layer]]:
     """The model's result, and the operations and bytes that each of its products would take for `batch`."""
     layers = []
 
     def count(layer: torch.nn.Conv2d | torch.nn.Linear, inputs: tuple[torch.Tensor], y: torch.Tensor) -> None:
         elements = batch * (inputs[0][0].numel() + y[0].numel()) + layer.weight.numel()
+        saving = 1.0
+        if isinstance(layer, torch.nn.Conv2d):
+            saving = winograd_saving(layer.kernel_size, layer.stride, layer.dilation, layer.weight.shape[1])
         layers.append(
-            (2.0 * batch * y[0].numel() * layer.weight[0].numel(), float(elements * y.element_size()))
+            Layer(2.0 * batch * y[0].numel() * layer.weight[0].numel(), elements * y.element_size(), saving)
         )
 
     products = [layer for layer in model.modules() if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear)]

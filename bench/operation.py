@@ -9,7 +9,7 @@ from typing import Any
 import pumice
 from bench import compiled
 from bench.options import BOUNDS, ELEMENT_BYTES, PEER_SLACK, DType, Options
-from bench.sampling import OWN, measure
+from bench.sampling import OWN, Layer, measure
 from bench.tables import Result
 
 CHECKED_OUTPUTS = 512
@@ -73,7 +73,7 @@ class Contest:
             OWN, partial(compiled.jobs().plan_job, self.stream.handle, self.plan.handle, self.x.struct)
         )
 
-    def decide(self, case: str, groups: Sequence[str], weights: pumice.Tensor) -> Result:
+    def decide(self, case: str, groups: Sequence[str], weights: pumice.Tensor, saving: float = 1) -> Result:
         timers = {name: partial(time_job, job) for name, (job, _, _) in self.entries.items()}
         measurement = measure(timers, self.dtype, self.options.threads, self.options.seconds or 0.3)
         errors = {}
@@ -87,6 +87,6 @@ class Contest:
 
         steps = self.plan.steps
         size = sum(map(math.prod, (self.x.shape, weights.shape, self.shape))) * ELEMENT_BYTES[self.dtype]
-        layers = [(max(step.flops for step in steps), size)]
+        layers = [Layer(max(step.flops for step in steps), size, saving)]
         solvers = " + ".join(step.solver for step in steps)
         return Result(case, groups, measurement, layers, errors[OWN], BOUNDS[self.dtype], solvers)

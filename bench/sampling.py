@@ -3,11 +3,12 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import pumice
 from bench import compiled
@@ -26,17 +27,39 @@ CACHE_BYTES = max(
 )
 
 
+class Layer(NamedTuple):
+    flops: float  # of the plain method
+    size: float  # bytes read and written
+    saving: float = 1  # how many times fewer multiplications Winograd's method needs, in f32
+
+
+def winograd_saving(
+    window: Sequence[int], stride: Sequence[int], dilation: Sequence[int], channels: int
+) -> float:
+    """Of the methods that keep f32's bound. With few channels the transforms cost more than they save."""
+    if channels < 8:
+        return 1
+    nested = {(3, 1, 1): 2, (5, 1, 1): 5 / 3, (3, 2, 1): 4 / 3}
+    alone = nested | {(3, 1, 1): 9 / 4, (7, 1, 1): 7 / 4}
+    axes = list(zip(window, stride, dilation, strict=True))[-2:]
+    return max(math.prod(nested.get(axis, 1) for axis in axes), *(alone.get(axis, 1) for axis in axes))
+
+
 @dataclass
 class Measurement:
     seconds: dict[str, float]  # each contender's median for one call
     peak: float  # operations a second, by the fastest admissible instructions; 0 if there is no probe
+    f32_peak: float
     bandwidth: float  # bytes a second
 
-    def roofline(self, layers: Iterable[tuple[float, float]]) -> float:
-        """The least time for layers given as (operations, bytes). What fits in cache costs no traffic."""
+    def roofline(self, layers: Iterable[Layer]) -> float:
+        """The least time by the fastest admissible method. A layer that fits in cache costs no traffic."""
         return sum(
-            max(flops / self.peak if self.peak else math.nan, size / self.bandwidth * (size > CACHE_BYTES))
-            for flops, size in layers
+            max(
+                flops / (max(self.peak, saving * self.f32_peak) or math.nan),
+                size / self.bandwidth * (size > CACHE_BYTES),
+            )
+            for flops, size, saving in layers
         )
 
 
@@ -93,11 +116,11 @@ def measure(timers: Mapping[str, Timer], dtype: DType, threads: int, seconds: fl
         latest[name] = run(1)
 
     samples: dict[str, list[float]] = {name: [] for name in timers}
-    peaks: list[float] = []
+    peaks: list[list[float]] = []
     deadline = time.monotonic() + seconds
     while len(peaks) < MIN_ROUNDS or time.monotonic() < deadline:
         wait_for_quiet()
-        peaks.append(probe_peak(dtype, threads))
+        peaks.append([probe_peak(dtype, threads), probe_peak("f32", threads)])
         for name, run in timers.items():
             if out_of_the_race(name, samples):
                 continue
@@ -108,4 +131,5 @@ def measure(timers: Mapping[str, Timer], dtype: DType, threads: int, seconds: fl
             calls = math.ceil(SAMPLE_SECONDS / latest[name])
             latest[name] = run(calls) / calls
             samples[name].append(latest[name])
-    return Measurement({name: median(times) for name, times in samples.items()}, median(peaks), bandwidth)
+    peak, f32_peak = map(median, zip(*peaks, strict=True))
+    return Measurement({name: median(times) for name, times in samples.items()}, peak, f32_peak, bandwidth)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean, median
 
 import pumice
-from bench.sampling import OWN, Measurement
+from bench.sampling import OWN, Layer, Measurement
 
 
 def print_row(*cells: object) -> None:
@@ -30,7 +30,7 @@ class Result:
     case: str
     groups: Sequence[str]  # the lines of the summary that count it
     measurement: Measurement
-    layers: Sequence[tuple[float, float]]  # operations and bytes
+    layers: Sequence[Layer]
     error: float
     bound: float
     note: str
@@ -76,7 +76,7 @@ class Table:
             result.case,
             *(f"{seconds * 1e3:.4g}" if seconds else "-" for seconds in times),
             f"{result.speedup:.2f}" if result.speedup else "-",
-            f"{sum(flops for flops, _ in result.layers) / result.seconds / 1e9:.0f}",
+            f"{sum(layer.flops for layer in result.layers) / result.seconds / 1e9:.0f}",
             f"{result.measurement.peak / 1e9:.0f}",
             f"{result.share:.0%}",
             f"{result.error:.1e}" + ("" if result.right else f" **over {result.bound:.1e}**"),

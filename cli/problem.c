@@ -149,6 +149,7 @@ static bool read_flags(char *words, int64_t batch, flag_value *values, problem *
     for (int i = 0; i < op->flag_count; i++) {
         if (op->flags[i].kind == FLAG_BATCH && batch > 0)
             values[i].count = batch;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): every flag was given its initial text */
         if (op->flags[i].kind == FLAG_LACKING && strcmp(values[i].text, op->flags[i].initial) != 0)
             problem_note(p, "--%s is not supported", op->flags[i].name);
     }

@@ -23,7 +23,8 @@ typedef struct pumice_conv_options {
  *
  * Shapes are always x [N, C, spatial...], weights [K, C / groups, window...], bias [K] and
  * y [N, K, spatial...]; strides say whether channels lie first or last in memory. Channels last is faster.
- * x and weights have one type, which a blank y takes. `bias` and `options` may be NULL. Padding is zeros.
+ * x and weights have one type, which a blank y takes. `bias` and `options` may be NULL. Padding is zeros,
+ * which may or may not be multiplied: that shows only where a weight is infinite or NaN.
  *
  * Accuracy is as for pumice_matmul. The workspace does not grow with the batch. */
 PUMICE_API pumice_status pumice_conv(pumice_stream *stream, const pumice_tensor *x,

@@ -197,6 +197,7 @@ int program_apply(program *code, step_code operation, int first, int second, int
     double constants[3] = {0};
     bool folds = true;
     for (int arg = 0; arg < step_arity(operation); arg++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no step takes more than three */
         if (args[arg] == PROGRAM_FULL)
             return PROGRAM_FULL;
         step.args[arg] = (uint8_t)args[arg];

@@ -164,7 +164,7 @@ bool tensor_may_overlap(const pumice_tensor *a, const pumice_tensor *b)
 
 bool tensor_may_repeat(const pumice_tensor *t)
 {
-    int order[PUMICE_MAX_RANK];
+    int order[PUMICE_MAX_RANK] = {0};
     tensor_axis_order(t, order);
     int64_t span = 1;
     for (int i = t->rank - 1; i >= 0; i--) {

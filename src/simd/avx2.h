@@ -64,7 +64,7 @@ ALWAYS_INLINE void vstore_first(void *p, vf32 v, int64_t n)
     _mm256_maskstore_ps(p, first_lanes(n), v);
 }
 
-ALWAYS_INLINE vu32 vmax_u32(vu32 a, vu32 b)
+ALWAYS_INLINE vu32 vmax_unsigned(vu32 a, vu32 b)
 {
     return (vu32)_mm256_max_epu32((__m256i)a, (__m256i)b);
 }

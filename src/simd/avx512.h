@@ -85,7 +85,7 @@ ALWAYS_INLINE void vstore_u16_first(void *p, vu16 v, int64_t n)
     _mm256_mask_storeu_epi16(p, first_lanes(n), (__m256i)v);
 }
 
-ALWAYS_INLINE vu32 vmax_u32(vu32 a, vu32 b)
+ALWAYS_INLINE vu32 vmax_unsigned(vu32 a, vu32 b)
 {
     return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b);
 }

@@ -26,7 +26,7 @@ ALWAYS_INLINE vf32 vmax(vf32 a, vf32 b)
     return (vf32)((greater & (vi32)a) | (~greater & (vi32)b));
 }
 
-ALWAYS_INLINE vu32 vmax_u32(vu32 a, vu32 b)
+ALWAYS_INLINE vu32 vmax_unsigned(vu32 a, vu32 b)
 {
     const vu32 greater = (vu32)(a > b);
     return (greater & a) | (~greater & b);

@@ -5,6 +5,7 @@
 #include <pumice/half.h>
 
 #define VF32_LANES 4
+#define PLAIN_C
 #define VECTOR_REGISTERS 16
 
 #include "simd/four_lanes.h"

@@ -7,7 +7,7 @@
  *   vsplat(float), vsplat64(double)
  *   vfma(a, b, c), vfma64(a, b, c)      a * b + c; rounded once, except in plain C
  *   vmin(a, b), vmax(a, b)                b if either is NaN
- *   vmax_u32(a, b)
+ *   vmax_unsigned(a, b)
  *   vany(mask)                            whether a comparison holds in any lane
  *   vsqrt(a), vround(a)                   vround is to the nearest integer, ties to even
  *   vload_first(p, n), vstore_first(p, v, n)     0 < n <= VF32_LANES; other lanes are zero, or untouched
@@ -54,6 +54,11 @@ ALWAYS_INLINE void vstore(void *p, vf32 v)
     *(unaligned_vf32 *)p = v;
 }
 
+ALWAYS_INLINE vi32 visnan(vf32 v)
+{
+    return v != v; /* NOLINT(misc-redundant-expression) */
+}
+
 /* `mask` comes from a comparison. */
 ALWAYS_INLINE vf32 vselect(vi32 mask, vf32 if_set, vf32 otherwise)
 {
@@ -92,7 +97,7 @@ ALWAYS_INLINE vu16 vto_bf16(vf32 v)
 {
     const vu32 bits = (vu32)v;
     const vu32 rounded = bits + 0x7fffU + ((bits >> 16) & 1U);
-    return vnarrow((vu32)vselect(v != v, (vf32)(bits | 0x400000U), (vf32)rounded) >> 16);
+    return vnarrow((vu32)vselect(visnan(v), (vf32)(bits | 0x400000U), (vf32)rounded) >> 16);
 }
 
 /* Runs `statement` with `name` as a constant equal to `dtype`, which is f32, bf16 or f16. */

@@ -48,7 +48,8 @@ static __attribute__((noinline, unused)) void vstore_u16_first(void *p, vu16 v, 
 #if VF32_LANES == 4
 ALWAYS_INLINE vf32 vload_first(const void *p, int64_t n)
 {
-    const float *f = p;
+    typedef float unaligned_float __attribute__((aligned(1)));
+    const unaligned_float *f = p;
     return (vf32){f[0], n > 1 ? f[1] : 0, n > 2 ? f[2] : 0, n > 3 ? f[3] : 0};
 }
 

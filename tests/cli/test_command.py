@@ -147,6 +147,27 @@ def test_types(op, suffix, low, high):
     assert low < run_line(re.sub(r"^\w+", rf"\g<0>{suffix}", op), "--threads", "1")["error"] < high
 
 
+def test_a_depthwise_problem_gets_the_depthwise_solver():
+    report = run_line("convfp16 -n 32 -c 192 -H 14 -W 14 -k 192 -p 1 -q 1 -g 192 -F 1 -i 1")
+    assert "depthwise" in report["solver"]
+
+
+@pytest.mark.parametrize("layer", ["-c 64 -k 64 -H 56 -W 56", "-c 256 -k 256 -H 14 -W 14 -u 2 -v 2"])
+@pytest.mark.parametrize("op", ["conv", "convbfp16"])
+def test_the_workspace_does_not_grow_with_the_batch(op, layer):
+    sizes = [
+        run_line(f"{op} {layer} -p 1 -q 1 -F 1 -i 1", "--batch", n)["workspace_bytes"] for n in ("1", "24")
+    ]
+    assert sizes[1] <= sizes[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
+def test_more_than_two_billion_elements(layout):
+    line = "convfp16 -n 4097 -c 2 -H 512 -W 512 -k 2 -y 8 -x 8 -u 8 -v 8 -F 1 -i 1"
+    assert run_line(f"{line} -I {layout}")["error"] <= 1e-3
+
+
 def test_a_result_outside_the_bound_fails():
     result = pumice("run", "--json", "gemmfp16", "-A", "1e-8")  # the results underflow
     assert (result.returncode, objects(result)[0]["status"]) == (1, "wrong")

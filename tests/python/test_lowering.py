@@ -90,7 +90,7 @@ LOWERED = {
         f.max_pool2d(x, 2),
         f.max_pool2d(y, 3, 2, 1, ceil_mode=True),
         f.max_pool1d(y, 2),
-        f.max_pool3d(x, 2),
+        f.max_pool3d(x.contiguous(), 2),
     ),
     "average pools": lambda x, y: (
         f.avg_pool2d(x, 3, 2, 1),

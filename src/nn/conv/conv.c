@@ -83,7 +83,7 @@ static double reference(const node *n, const int64_t *index, double *magnitude)
             in_x += inside ? at * x->strides[axis] : 0;
             in_w += tap[axis] * w->strides[axis];
         }
-        static const double zero = 0; /* padding is multiplied too, which shows when a weight is infinite */
+        static const double zero = 0;
         static const pumice_tensor padding = {.data = (void *)&zero, .dtype = PUMICE_F64};
         reference_dot(&sum, inside ? x : &padding, inside ? in_x : 0, inside ? x->strides[1] : 0, w, in_w,
                       w->strides[1], w->shape[1]);

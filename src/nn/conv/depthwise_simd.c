@@ -132,9 +132,13 @@ ALWAYS_INLINE void run_row(int window, int stride, bool grouped, pumice_dtype dt
 }
 
 /* Window and stride, with zeros for any, and whether groups have several channels. */
+#ifdef PLAIN_C
+#define SHAPES(X) X(3, 1, 0) X(0, 0, 0) X(0, 0, 1)
+#else
 #define SHAPES(X)                                                                                            \
     X(3, 1, 0)                                                                                               \
     X(3, 2, 0) X(5, 1, 0) X(5, 2, 0) X(7, 1, 0) X(7, 2, 0) X(0, 0, 0) X(3, 1, 1) X(3, 2, 1) X(0, 0, 1)
+#endif
 #define DEFINE(window, stride, grouped)                                                                      \
     static void row_##window##_##stride##_##grouped(const depthwise_row *r)                                  \
     {                                                                                                        \

@@ -129,6 +129,7 @@ static int64_t find_rows(const product_operands *o, int64_t group, int64_t row, 
     const int rows = t->rows;
     const char **a = t->a;
     window windows[MAX_TILE_ROWS];
+    windows[0] = (window){0};
     const bool all_inside = find_windows(&state->c, x, size, row, rows, windows);
     int64_t step[PUMICE_MAX_SPATIAL] = {0};
     for (int64_t i = WIDTH, tap = d->first_run * state->merged; tap > 0; tap /= axes[i--].window)

@@ -124,9 +124,9 @@ ALWAYS_INLINE void load_vectors(matrix m, int rows, int columns, const transform
                 j >= first && j < end
                     ? vload_as(element_at(t->in + g * t->in_group + j * t->in_row, dtype, c), dtype, lanes)
                     : vsplat(0);
-            magnitude = vmax_u32(magnitude, (vu32)vabs(in[j]));
+            magnitude = vmax_unsigned(magnitude, (vu32)vabs(in[j]));
         }
-        *largest = (vf32)vmax_u32((vu32)*largest, magnitude);
+        *largest = (vf32)vmax_unsigned((vu32)*largest, magnitude);
         UNROLLED
         for (int i = 0; i < rows; i++)
             vstore(t->out + g * t->out_group + i * t->out_row + c * 4, row_times(m[i], columns, in));

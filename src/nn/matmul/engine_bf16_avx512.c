@@ -52,7 +52,7 @@ const engine engine_bf16 = {
     .rows = TILE_ROWS,
     .narrow_rows = NARROW_TILE_ROWS,
     .depth = MAX_SEGMENT_BYTES / 2,
-    .products_per_second = 13e9 * TILE_LANES,
+    .products_per_second = 13e9 * (int)TILE_LANES,
     .pack = pack,
 
     .multiply = tile_multiply,

@@ -39,7 +39,7 @@ const engine ISA_SYMBOL(engine_f64) = {
     .rows = TILE_ROWS,
     .narrow_rows = NARROW_TILE_ROWS,
     .depth = MAX_SEGMENT_BYTES / 8,
-    .products_per_second = 6.5e9 * TILE_LANES,
+    .products_per_second = 6.5e9 * (int)TILE_LANES,
     .pack = pack,
     .multiply = tile_multiply,
 };

@@ -12,8 +12,8 @@ typedef struct vector_range {
 ALWAYS_INLINE void range_watch(vector_range *range, vf32 v)
 {
     const vu32 magnitude = (vu32)vabs(v);
-    range->largest = vmax_u32(range->largest, magnitude);
-    range->smallest_negated = vmax_u32(range->smallest_negated, -magnitude);
+    range->largest = vmax_unsigned(range->largest, magnitude);
+    range->smallest_negated = vmax_unsigned(range->smallest_negated, -magnitude);
 }
 
 ALWAYS_INLINE uint32_t largest_lane(vu32 v)

@@ -77,7 +77,7 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
         int64_t offset = -bytes;
         for (; offset <= -TILE_UNROLL * TILE_WORD; offset += (int64_t)TILE_UNROLL * TILE_WORD) {
             /* The rows of the tile below take turns, which gives each one request for each line. */
-            if (VF32_LANES == 16 && rows > 4)
+            if (rows > 4 && sizeof(vf32) == CACHE_LINE)
                 __builtin_prefetch(segment[offset >> (TILE_WORD / 4 + 2) & 7] + below + offset);
             UNROLLED
             for (int64_t line = 0; line < TILE_PREFETCH_LINES(vectors); line++)
@@ -150,7 +150,7 @@ ALWAYS_INLINE void tile_finish(int rows, int vectors, const tile *t, const tile_
 ALWAYS_INLINE const char *tile_once(int rows, int vectors, const tile *t, const tile_place *at,
                                     const char *ahead)
 {
-    const finish *f = TILE_OUTPUT != PUMICE_NO_DTYPE ? t->finish : NULL;
+    const finish *f = TILE_OUTPUT ? t->finish : NULL;
     const bool in_registers =
         f != NULL && f->dtype == TILE_OUTPUT && (MASKS_ARE_FREE || t->columns == vectors * VF32_LANES);
     if (t->carry)

@@ -103,6 +103,7 @@ pumice_status pumice_batch_norm(pumice_stream *stream, const pumice_tensor *x, c
         if (given[i] == NULL && i >= SCALE)
             continue;
         TRY(tensor_check("batch_norm", names[i], given[i]));
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): tensor_check refuses NULL */
         if (given[i]->rank != 1 || given[i]->shape[0] != x->shape[1])
             return fail(PUMICE_INVALID,
                         "batch_norm: %s has shape %s, but must be [%" PRId64 "], the channels of x", names[i],

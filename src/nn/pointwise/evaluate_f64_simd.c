@@ -40,6 +40,7 @@ static int64_t sweep_vectors(step_code operation, const double *first, const dou
         } else if (operation <= STEP_DIVIDE) {
             vstore(out + j, (vf32)(operation == STEP_MULTIPLY ? a * b : a / b));
         } else {
+            /* NOLINTNEXTLINE(misc-redundant-expression): true for NaN */
             const lane_mask keeps = (operation == STEP_MIN ? a < b : a > b) | (a != a);
             vstore(out + j, vselect((vi32)keeps, (vf32)a, (vf32)b));
         }
@@ -58,7 +59,7 @@ static void run_tile(const program *code, const block *blocks, double scratch[][
 {
     const block output = block_from(&blocks[BLOCK_OUTPUT], row, column);
     const double *values[PROGRAM_MAX_STEPS];
-    double *value = NULL;
+    double *value = scratch[0];
     for (int i = 0; i < code->count; i++) {
         const program_step *step = &code->steps[i];
         value = scratch[i];

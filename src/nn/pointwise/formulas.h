@@ -42,12 +42,12 @@ ALWAYS_INLINE vf32 at_most(vf32 x, float high)
 
 ALWAYS_INLINE vf32 min_or_nan(vf32 a, vf32 b)
 {
-    return vselect(a != a, a, vmin(a, b));
+    return vselect(visnan(a), a, vmin(a, b));
 }
 
 ALWAYS_INLINE vf32 max_or_nan(vf32 a, vf32 b)
 {
-    return vselect(a != a, a, vmax(a, b));
+    return vselect(visnan(a), a, vmax(a, b));
 }
 
 ALWAYS_INLINE vf32 with_sign_of(vf32 magnitude, vf32 x)
@@ -135,7 +135,7 @@ ALWAYS_INLINE vf32 formula_log1p(vf32 x)
 {
     const vf32 sum = x + 1;
     const vf32 lost = (x - (sum - 1)) / sum;
-    return vselect(x == 0, x, formula_log(sum) + vselect(lost == lost, lost, vsplat(0)));
+    return vselect(x == 0, x, formula_log(sum) + vselect(visnan(lost), vsplat(0), lost));
 }
 
 ALWAYS_INLINE vf32 formula_pow(vf32 x, vf32 y)
@@ -153,7 +153,7 @@ ALWAYS_INLINE vf32 formula_pow(vf32 x, vf32 y)
     const vf32 low = __builtin_convertvector(product - __builtin_convertvector(high, vwide), vf32);
     vf32 value = exp_refined(high, &low);
 
-    value = vselect((y == 0) | (x == 1) | ((x == -1) & (y == y)), vsplat(1), value);
+    value = vselect((y == 0) | (x == 1) | ((x == -1) & ~visnan(y)), vsplat(1), value);
     const vi32 whole = vround(y) == y;
     value = vselect(whole & (vround(y * 0.5F) * 2 != y), with_sign_of(value, x), value);
     return vselect(~whole & (x < 0) & (x >= -FLT_MAX), vsplat(NAN), value);

@@ -72,6 +72,7 @@ static void run_task(void *context, int64_t task, int worker)
         const int64_t row = piece / j->across % j->down * j->height;
         int64_t offsets[MAX_BLOCKS];
         block blocks[MAX_BLOCKS];
+        blocks[BLOCK_OUTPUT] = (block){0};
         loops_offsets(&j->outer, piece / j->across / j->down, offsets);
         for (int t = 0; t < j->outer.tensor_count; t++) {
             const pumice_tensor *tensor = j->tensors[t];

@@ -116,6 +116,7 @@ static void finish(const reduce_piece *p, const double *totals, float *results)
     for (; p->outputs - i >= VF32_LANES; i += VF32_LANES)
         vstore(results + i, __builtin_convertvector(*(const vwide *)(totals + i) * p->scale, vf32));
     for (; i < p->outputs; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): every output has a total */
         results[i] = (float)(totals[i] * p->scale);
 }
 
