@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-/* With so few channels that a row of the window holds at most this many values, that row is one run. */
-enum { LONGEST_MERGED_RUN = 64 };
+/* With few channels, a row of the window is one run. Every engine can take that many values at once. */
+enum { LONGEST_MERGED_RUN = 192, MOST_MERGED_CHANNELS = 24 };
 
 typedef struct direct {
     conv_problem c;
@@ -19,75 +19,115 @@ typedef struct direct {
 } direct;
 _Static_assert(sizeof(direct) <= sizeof(((solution *)0)->state), "the state must fit in a solution");
 
-/* An output pixel's window. */
-typedef struct window {
-    int64_t start[PUMICE_MAX_SPATIAL]; /* in the input, negative in the padding */
-    const char *corner;                /* where that would be */
-    bool inside;
-} window;
+/* The windows of a tile's pixels. */
+typedef struct windows {
+    int64_t start[PUMICE_MAX_SPATIAL][MAX_TILE_ROWS]; /* in the input, negative in the padding */
+    const char *corner[MAX_TILE_ROWS];                /* where that would be */
+} windows;
 
 static bool is_within(int64_t position, int64_t extent)
 {
     return (uint64_t)position < (uint64_t)extent;
 }
 
-/* Finds the windows of `count` pixels from `pixel`, and whether all lie inside the input. */
-static bool find_windows(const conv_problem *c, const char *x, int64_t size, int64_t pixel, int count,
-                         window *windows)
+static bool window_is_inside(const conv_axis *a, int64_t start)
 {
-    int64_t at[PUMICE_MAX_SPATIAL] = {0};
-    for (int i = WIDTH; i >= DEPTH && pixel > 0; i--) {
-        at[i] = c->axes[i].output > 1 ? pixel % c->axes[i].output : 0;
-        pixel = c->axes[i].output > 1 ? pixel / c->axes[i].output : pixel;
-    }
-    bool all_inside = true;
-    for (window *w = windows; w < windows + count; w++) {
-        uint64_t offset = (uint64_t)(pixel * c->image_stride); /* wraps harmlessly far out in the padding */
-        w->inside = true;
-        for (int i = 0; i < PUMICE_MAX_SPATIAL; i++) {
-            const conv_axis *a = &c->axes[i];
-            w->start[i] = at[i] * a->stride - a->pad;
-            w->inside &= w->start[i] >= 0 && w->start[i] + (a->window - 1) * a->dilation < a->input;
-            offset += (uint64_t)w->start[i] * (uint64_t)a->x_stride;
-        }
-        w->corner = x + (int64_t)(offset * (uint64_t)size);
-        all_inside &= w->inside;
-        int i = WIDTH;
-        for (; i >= DEPTH && ++at[i] == c->axes[i].output; i--)
-            at[i] = 0;
-        pixel += i < DEPTH;
-    }
-    return all_inside;
+    return start >= 0 && start + (a->window - 1) * a->dilation < a->input;
 }
 
-/* A run of a window that reaches into the padding. `step` is its first tap's distance from the corner. */
-static const char *padded_run(const direct *state, const window *w, const int64_t *step, const char *run,
+/* Finds the windows of `count` pixels from `pixel`, and whether all lie inside the input. */
+static bool find_windows(const conv_problem *c, const char *x, int64_t size, int64_t pixel, int count,
+                         windows *w)
+{
+    const conv_axis *width = &c->axes[WIDTH];
+    bool inside = true;
+    int64_t column = pixel % width->output;
+    for (int64_t line = pixel / width->output, r = 0; r < count; line++, column = 0) {
+        int64_t start[PUMICE_MAX_SPATIAL] = {[WIDTH] = column * width->stride - width->pad};
+        int64_t image = line;
+        uint64_t offset = 0; /* wraps harmlessly far out in the padding */
+        for (int i = HEIGHT; i >= DEPTH; i--) {
+            const conv_axis *a = &c->axes[i];
+            const int64_t outer = image < a->output ? 0 : a->output == 1 ? image : image / a->output;
+            start[i] = (image - outer * a->output) * a->stride - a->pad;
+            image = outer;
+            inside &= window_is_inside(a, start[i]);
+            offset += (uint64_t)start[i] * (uint64_t)a->x_stride;
+        }
+        offset += (uint64_t)(image * c->image_stride);
+        inside &= start[WIDTH] >= 0;
+        for (const int64_t end = min64(count, r + width->output - column); r < end;
+             r++, start[WIDTH] += width->stride) {
+            w->start[DEPTH][r] = start[DEPTH];
+            w->start[HEIGHT][r] = start[HEIGHT];
+            w->start[WIDTH][r] = start[WIDTH];
+            w->corner[r] =
+                x + (int64_t)((offset + (uint64_t)start[WIDTH] * (uint64_t)width->x_stride) * (uint64_t)size);
+        }
+        inside &= window_is_inside(width, start[WIDTH] - width->stride);
+    }
+    return inside;
+}
+
+/* A run of several taps from input column `left`, of which only some lie within `extent`. */
+static const char *padded_run(const direct *state, int64_t left, int64_t extent, const char *run,
                               int64_t size, char *buffer)
 {
-    const conv_axis *axes = state->c.axes;
-    if (!is_within(w->start[DEPTH] + step[DEPTH], axes[DEPTH].input) ||
-        !is_within(w->start[HEIGHT] + step[HEIGHT], axes[HEIGHT].input))
-        return zero_segment;
-    const int64_t first = max64(0, -(w->start[WIDTH] + step[WIDTH]));
-    const int64_t end = min64(state->merged, axes[WIDTH].input - (w->start[WIDTH] + step[WIDTH]));
+    const int64_t first = max64(0, -left);
+    const int64_t end = min64(state->merged, extent - left);
     if (first >= end)
         return zero_segment;
-    if (end - first == state->merged)
-        return run;
     const int64_t tap_bytes = state->c.channels * size;
     memset(buffer, 0, (size_t)(state->merged * tap_bytes));
     memcpy(buffer + first * tap_bytes, run + first * tap_bytes, (size_t)((end - first) * tap_bytes));
     return buffer;
 }
 
-/* How many tiles of `rows` pixels from window `w` on lie in its line, clear of the padding at both ends. */
-static int64_t tiles_clear_in_line(const conv_axis *a, const window *w, int rows)
+/* How many tiles of `rows` pixels, from the one whose window starts at `left`, lie in its line and clear of
+ * the padding at both ends. */
+static int64_t tiles_clear_in_line(const conv_axis *a, int64_t left, int rows)
 {
     const int64_t last_start =
         min64((a->output - 1) * a->stride - a->pad, a->input - 1 - (a->window - 1) * a->dilation);
-    const int64_t room = last_start - w->start[WIDTH];
-    return w->start[WIDTH] < 0 || room < (2 * rows - 1) * a->stride ? 1
-                                                                    : (room + a->stride) / (rows * a->stride);
+    const int64_t room = last_start - left;
+    return left < 0 || room < (2 * rows - 1) * a->stride ? 1 : (room + a->stride) / (rows * a->stride);
+}
+
+static void point_at_runs(const direct *state, const windows *w, bool all_inside, const depth_block *d,
+                          int64_t size, const tile *t, char *buffer)
+{
+    const conv_axis *axes = state->c.axes;
+    const int64_t rows = t->rows;
+    const int64_t merged = state->merged;
+    int64_t step[PUMICE_MAX_SPATIAL] = {0}; /* from the corner to the run's first tap */
+    for (int64_t i = WIDTH, tap = d->first_run * merged; tap > 0; tap /= axes[i--].window)
+        step[i] = tap % axes[i].window * axes[i].dilation;
+    int64_t extents[MAX_TILE_ROWS]; /* of each row's line of the input; zero in the padding */
+    const char **restrict a = t->a;
+    for (int64_t run = 0; run < d->runs; run++, a += rows) {
+        const int64_t offset = (step[DEPTH] * axes[DEPTH].x_stride + step[HEIGHT] * axes[HEIGHT].x_stride +
+                                step[WIDTH] * axes[WIDTH].x_stride) *
+                               size;
+        for (int64_t r = 0; r < rows && all_inside; r++)
+            a[r] = w->corner[r] + offset;
+        for (int64_t r = 0; r < rows && !all_inside; r++) {
+            if (run == 0 || step[WIDTH] == 0)
+                extents[r] = is_within(w->start[DEPTH][r] + step[DEPTH], axes[DEPTH].input) &&
+                                     is_within(w->start[HEIGHT][r] + step[HEIGHT], axes[HEIGHT].input)
+                                 ? axes[WIDTH].input
+                                 : 0;
+            const int64_t left = w->start[WIDTH][r] + step[WIDTH];
+            a[r] = is_within(left, extents[r]) ? w->corner[r] + offset : zero_segment;
+            if (merged > 1 && (left < 0 || left + merged > extents[r]))
+                a[r] = padded_run(state, left, extents[r], w->corner[r] + offset, size,
+                                  buffer + (run * rows + r) * d->length * size);
+        }
+        step[WIDTH] += merged * axes[WIDTH].dilation;
+        for (int i = WIDTH; i > DEPTH && step[i] == axes[i].window * axes[i].dilation; i--) {
+            step[i] = 0;
+            step[i - 1] += axes[i - 1].dilation;
+        }
+    }
 }
 
 static bool is_all_padding(const char *const *segment, int rows)
@@ -127,31 +167,13 @@ static int64_t find_rows(const product_operands *o, int64_t group, int64_t row, 
         return 0;
     }
     const int rows = t->rows;
-    const char **a = t->a;
-    window windows[MAX_TILE_ROWS];
-    windows[0] = (window){0};
-    const bool all_inside = find_windows(&state->c, x, size, row, rows, windows);
-    int64_t step[PUMICE_MAX_SPATIAL] = {0};
-    for (int64_t i = WIDTH, tap = d->first_run * state->merged; tap > 0; tap /= axes[i--].window)
-        step[i] = tap % axes[i].window * axes[i].dilation;
-    for (int64_t run = 0; run < d->runs; run++, a += rows) {
-        const int64_t offset = (step[DEPTH] * axes[DEPTH].x_stride + step[HEIGHT] * axes[HEIGHT].x_stride +
-                                step[WIDTH] * axes[WIDTH].x_stride) *
-                               size;
-        for (int r = 0; r < rows; r++)
-            a[r] = windows[r].corner + offset;
-        for (int r = 0; r < rows && !all_inside; r++)
-            if (!windows[r].inside)
-                a[r] = padded_run(state, &windows[r], step, a[r], size,
-                                  buffer + (run * rows + r) * d->length * size);
-        step[WIDTH] += state->merged * axes[WIDTH].dilation;
-        for (int i = WIDTH; i > DEPTH && step[i] == axes[i].window * axes[i].dilation; i--) {
-            step[i] = 0;
-            step[i - 1] += axes[i - 1].dilation;
-        }
-    }
+    windows w;
+    w.start[WIDTH][0] = 0;
+    const bool all_inside = find_windows(&state->c, x, size, row, rows, &w);
+    point_at_runs(state, &w, all_inside, d, size, t, buffer);
+
     t->a_advance = rows * size * (axes[WIDTH].output > 1 ? axes[WIDTH].stride * axes[WIDTH].x_stride : 0);
-    t->down = min64(t->down, tiles_clear_in_line(&axes[WIDTH], &windows[0], rows));
+    t->down = min64(t->down, tiles_clear_in_line(&axes[WIDTH], w.start[WIDTH][0], rows));
     if (all_inside || state->p.stages)
         return 0;
     const int64_t skipped = trim_padding(t);
@@ -216,6 +238,7 @@ static const char *prepare(const node *n, solution *s)
     conv_describe(n, &state->c);
     const conv_axis *width = &c->axes[WIDTH];
     const bool merges = width->dilation == 1 && width->x_stride == c->channels && c->channels > 0 &&
+                        c->channels <= MOST_MERGED_CHANNELS &&
                         width->window * c->channels <= LONGEST_MERGED_RUN;
     state->merged = merges ? width->window : 1;
     state->pointwise = is_pointwise(c, &state->pixel_stride);
@@ -229,6 +252,7 @@ static const char *prepare(const node *n, solution *s)
                          .runs = c->taps / state->merged,
                          .run_length = c->channels * state->merged,
                          .access = n->inputs[1].constant ? B_PACKED : B_PACKED_LATE,
+                         .whole_runs = merges,
                          .gathers_b = !state->plain_weights};
     result_describe(n, 1, &state->p.result);
     product_prepare(n, &state->p, s);

@@ -17,8 +17,9 @@ static void cut_depth(product *p)
     p->piece = length;
     p->pieces = p->depth_blocks = 1;
     if (p->runs * length > limit) {
-        const int64_t longest =
-            max64(limit / p->runs / PIECE_MULTIPLE * PIECE_MULTIPLE, min64(limit, SHORTEST_PIECE));
+        const int64_t longest = p->whole_runs ? length
+                                              : max64(limit / p->runs / PIECE_MULTIPLE * PIECE_MULTIPLE,
+                                                      min64(limit, SHORTEST_PIECE));
         p->piece = min64(min64(length, longest),
                          round_up(ceil_div(length, ceil_div(length, longest)), PIECE_MULTIPLE));
         p->pieces = ceil_div(length, p->piece);

@@ -24,6 +24,7 @@ typedef struct product {
     int64_t batch_rows, batch_columns; /* how far each batch moves in the output */
     b_access access;
     bool gathers_b;      /* find_columns uses its buffer */
+    bool whole_runs;     /* they are within the engine's depth, and must not be cut */
     int64_t depth_limit; /* below the engine's, or zero */
 
     /* product_prepare sets these. A depth block is some runs by a piece of each. */

@@ -20,10 +20,10 @@
 #define TILE_LANES (VECTOR_BYTES / TILE_WORD)
 
 /* Depth steps between two looks at the loop counter: enough to keep narrow front ends ahead. */
-#define TILE_UNROLL (VECTOR_REGISTERS == 16 ? 4 : 2)
+#define TILE_UNROLL(vectors) (VECTOR_REGISTERS == 16 || (vectors) == 1 ? 4 : 2)
 
 /* Lines of later weights requested meanwhile: all that is needed if two tiles share them. */
-#define TILE_PREFETCH_LINES(vectors) ((vectors)*VECTOR_BYTES * TILE_UNROLL / 2 / CACHE_LINE)
+#define TILE_PREFETCH_LINES(vectors) ((vectors)*VECTOR_BYTES * TILE_UNROLL(vectors) / 2 / CACHE_LINE)
 
 typedef vf32 tile_sums[NARROW_TILE_ROWS][TILE_VECTORS];
 
@@ -54,6 +54,19 @@ ALWAYS_INLINE void tile_step(int rows, int vectors, bool whole, const char *cons
     }
 }
 
+/* The rows of the tile below take turns, which gives each one request for each of its lines. Narrower vectors
+ * multiply slowly enough for the processor's own prefetcher. */
+ALWAYS_INLINE void tile_fetch_below(int rows, int vectors, const char *const *segment, int64_t offset,
+                                    int64_t below)
+{
+    if (rows <= 4 || sizeof(vf32) < CACHE_LINE)
+        return;
+    const char *const *turn = segment + (offset >> (TILE_WORD / 4 + 2) & 7);
+    __builtin_prefetch((const void *)((uintptr_t)turn[0] + (uintptr_t)(below + offset)));
+    if (vectors == 1)
+        __builtin_prefetch((const void *)((uintptr_t)turn[1] + (uintptr_t)(below + offset)));
+}
+
 ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, const tile_place *at,
                                           const char *ahead, tile_sums sums)
 {
@@ -63,10 +76,12 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
     EACH_SUM (rows, vectors)
         sums[r][v] = odd[r][v] = vsplat(0);
 
+    const int64_t unroll = TILE_UNROLL(vectors);
+    const int64_t lines = vectors > 1 ? TILE_PREFETCH_LINES(vectors) : 1;
     const int64_t bytes = t->length * TILE_ELEMENT;
     /* Left in memory: the compiler would spill them to vector registers, and take the multipliers' ports. */
     const volatile int64_t below = bytes + at->a_offset + t->a_advance;
-    const volatile int64_t ahead_step = t->prefetch_step * TILE_UNROLL;
+    const volatile int64_t ahead_step = t->prefetch_step * unroll;
     const int64_t b_step = t->b_step;
     const char *b = at->b;
     for (const char **segment = t->a, **end = t->a + t->segments * rows; segment < end; segment += rows) {
@@ -75,21 +90,20 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
         for (int r = 0; r < rows; r++)
             a[r] = segment[r] + bytes + at->a_offset;
         int64_t offset = -bytes;
-        for (; offset <= -TILE_UNROLL * TILE_WORD; offset += (int64_t)TILE_UNROLL * TILE_WORD) {
-            /* The rows of the tile below take turns, which gives each one request for each line. */
-            if (rows > 4 && sizeof(vf32) == CACHE_LINE)
-                __builtin_prefetch(segment[offset >> (TILE_WORD / 4 + 2) & 7] + below + offset);
+        for (; offset <= -unroll * TILE_WORD; offset += unroll * TILE_WORD) {
+            tile_fetch_below(rows, vectors, segment, offset, below);
             UNROLLED
-            for (int64_t line = 0; line < TILE_PREFETCH_LINES(vectors); line++)
+            for (int64_t line = 0; line < lines; line++)
                 __builtin_prefetch(ahead + line * CACHE_LINE, 0, 2);
             ahead += ahead_step;
+
             UNROLLED
-            for (int64_t u = 0; u < TILE_UNROLL; u++, b += b_step)
+            for (int64_t u = 0; u < unroll; u++, b += b_step)
                 tile_step(rows, vectors, true, a, offset + u * TILE_WORD, b,
                           two_chains && u % 2 ? odd : sums);
         }
 
-        for (int u = 1; u < TILE_UNROLL && offset <= -TILE_WORD; u++, offset += TILE_WORD, b += b_step)
+        for (int u = 1; u < unroll && offset <= -TILE_WORD; u++, offset += TILE_WORD, b += b_step)
             tile_step(rows, vectors, true, a, offset, b, sums);
         if (TILE_ELEMENT < TILE_WORD && offset < 0) {
             tile_step(rows, vectors, false, a, offset, b, sums);
@@ -155,7 +169,7 @@ ALWAYS_INLINE const char *tile_once(int rows, int vectors, const tile *t, const 
         f != NULL && f->dtype == TILE_OUTPUT && (MASKS_ARE_FREE || t->columns == vectors * VF32_LANES);
     if (t->carry)
         tile_prefetch(rows, vectors * VECTOR_BYTES, at->sums, t->sums_stride);
-    if (in_registers) {
+    if (in_registers && vectors > 1) { /* narrower rows mostly share lines */
         const int size = (int)dtype_size(TILE_OUTPUT);
         tile_prefetch(rows, vectors * VF32_LANES * size,
                       f->output + at->row * f->output_stride + at->column * size, f->output_stride);

@@ -119,6 +119,7 @@ static const char *prepare(const node *n, solution *s)
     p->runs = 1;
     p->run_length = m->depth;
     p->batch_columns = p->depth_limit = 0;
+    p->whole_runs = false;
     p->gathers_b = m->b_depth_stride != 1 && m->b_column_stride != 1;
     choose_access(n, m, p);
     product_prepare(n, p, s);
