@@ -203,6 +203,38 @@ static void fast_methods_give_way(void **state)
     }
 }
 
+static void the_identity_returns_its_input_exactly(void **state)
+{
+    (void)state;
+    rng r = {9};
+    const problem p = {.x = test_input(&r, PUMICE_F32, SHAPE(1, 32, 16, 16), FORM_CHANNELS_LAST),
+                       .w = test_output(&r, PUMICE_F32, SHAPE(32, 32, 3, 3), FORM_DENSE),
+                       .options = {.pad_before = {1, 1}, .pad_after = {1, 1}},
+                       .planned = true};
+    for (int64_t i = 0; i < tensor_count(&p.w); i++)
+        test_set(&p.w, i, i % 9 == 4 && i / 9 % 33 == 0);
+    const pumice_tensor y = output_for(&r, &p, FORM_CHANNELS_LAST);
+    assert_true(check_solvers(&conv_op, call, &p, &y, 0, "identity") & solver_bits(&conv_op, "winograd"));
+    test_release();
+}
+
+/* Their rounding errors all lean one way. */
+static void equal_terms_keep_the_bound(void **state)
+{
+    (void)state;
+    rng r = {10};
+    const problem p = {.x = test_output(&r, PUMICE_F32, SHAPE(1, 128, 8, 8), FORM_CHANNELS_LAST),
+                       .w = test_output(&r, PUMICE_F32, SHAPE(64, 128, 3, 3), FORM_DENSE)};
+    const pumice_tensor tenth = test_values(PUMICE_F32, SHAPE(1), VALUES(0.1));
+    for (int i = 0; i < 2; i++) {
+        pumice_tensor filled = i == 0 ? p.x : p.w;
+        assert_ok(pumice_copy(test_stream(1), &tenth, &filled));
+    }
+    const pumice_tensor y = output_for(&r, &p, FORM_CHANNELS_LAST);
+    check_solvers(&conv_op, call, &p, &y, error_bound(PUMICE_F32), "tenths");
+    test_release();
+}
+
 static size_t workspace_at(const pumice_tensor *w, int64_t batch, const char *solver_name)
 {
     pumice_stream *stream = test_stream(2);
@@ -276,6 +308,8 @@ int main(void)
         cmocka_unit_test(depthwise_windows),
         cmocka_unit_test(blocked_shapes),
         cmocka_unit_test(fast_methods_give_way),
+        cmocka_unit_test(the_identity_returns_its_input_exactly),
+        cmocka_unit_test(equal_terms_keep_the_bound),
         cmocka_unit_test(the_workspace_does_not_grow_with_the_batch),
         cmocka_unit_test(refusals),
     };

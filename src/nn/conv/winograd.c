@@ -142,7 +142,10 @@ static const char *prepare(const node *n, solution *s)
     conv_describe(n, &w->c);
     if (c->groups > 1 || c->channels < FEWEST_CHANNELS)
         return "it needs one group, of at least 8 channels";
-    w->piece = min64(c->channels, round_up(ceil_div(c->channels, ceil_div(c->channels, LONGEST_PIECE)), 32));
+    /* A window along one axis gets the methods of eight points, whose inputs can round badly too. */
+    const int64_t longest =
+        c->axes[HEIGHT].window == 1 || c->axes[WIDTH].window == 1 ? LONGEST_PIECE / 2 : LONGEST_PIECE;
+    w->piece = min64(c->channels, round_up(ceil_div(c->channels, ceil_div(c->channels, longest)), 32));
     w->pieces = ceil_div(c->channels, w->piece);
     w->depth_blocks = w->pieces * c->axes[DEPTH].window;
     if (w->depth_blocks > MAX_DEPTH_BLOCKS)

@@ -12,6 +12,7 @@ typedef struct job {
     const winograd *w;
     char *packed;
     value_range taps, transformed;
+    int64_t nonzero; /* counted only until it passes the number of filters */
 } job;
 
 /* Fills taps[tap][channel][filter] for the plane of taps at one depth. */
@@ -34,6 +35,12 @@ static void gather(job *j, int64_t filter, int64_t filters, int64_t depth_tap, i
                                  .channels = SLAB},
                     PUMICE_F32, 0, 1, &seen);
     range_merge(&j->taps, &seen);
+    if (__atomic_load_n(&j->nonzero, __ATOMIC_RELAXED) > c->filters)
+        return;
+    int64_t nonzero = 0;
+    for (int64_t i = 0; i < count * SLAB; i++)
+        nonzero += taps[i] != 0;
+    __atomic_fetch_add(&j->nonzero, nonzero, __ATOMIC_RELAXED);
 }
 
 static void pack_slab(job *j, int64_t panel, int64_t column, int64_t depth_index, int64_t start)
@@ -80,6 +87,9 @@ pumice_status winograd_pack(pumice_stream *stream, const node *n, const solution
 {
     job j = {.n = n, .w = SOLUTION_STATE(const winograd, s), .packed = packed};
     cpu_parallel(stream, s->workers, j.w->panels * j.w->depth_blocks, pack_task, &j);
-    return range_is_moderate(&j.taps) && engine_carries(j.w->engine, &j.transformed) ? PUMICE_OK
-                                                                                     : SOLVER_GIVES_WAY;
+    /* Filters of one tap each, such as the identity or a shift, should copy their input exactly. */
+    return j.nonzero > j.w->c.filters && range_is_moderate(&j.taps) &&
+                   engine_carries(j.w->engine, &j.transformed)
+               ? PUMICE_OK
+               : SOLVER_GIVES_WAY;
 }

@@ -2,6 +2,7 @@
  *
  *   TILE_OUTPUT                     the output type that it finishes in registers, or PUMICE_NO_DTYPE
  *   TILE_ELEMENT, TILE_WORD         bytes in an element of A, and in a word
+ *   TILE_CHAIN                      the most terms to add one after another, or 0 for all of a tile's
  *   tile_broadcast(p, whole)        the word at `p`, or only its first element, in every lane
  *   tile_multiply_add(a, b, sum, uses_of_a), tile_add(a, b)
  *   tile_store_row(p, values, vectors, last_lanes)    as TILE_OUTPUT
@@ -67,53 +68,96 @@ ALWAYS_INLINE void tile_fetch_below(int rows, int vectors, const char *const *se
         __builtin_prefetch((const void *)((uintptr_t)turn[1] + (uintptr_t)(below + offset)));
 }
 
-ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, const tile_place *at,
+ALWAYS_INLINE void tile_add_memory(int rows, int vectors, const char *memory, int64_t stride, tile_sums sums)
+{
+    EACH_SUM (rows, vectors)
+        sums[r][v] = tile_add(sums[r][v], vload(memory + r * stride + (int64_t)v * VECTOR_BYTES));
+}
+
+/* Where a tile is in its panel, and in what it prefetches. */
+typedef struct tile_cursor {
+    const char *b, *ahead;
+} tile_cursor;
+
+/* Adds the `bytes` of a segment that end `end` bytes after its pointers. Odd steps may go to `odd`. */
+ALWAYS_INLINE void tile_add_piece(int rows, int vectors, const tile *t, const char **segment, int64_t end,
+                                  int64_t bytes, tile_cursor *at, tile_sums sums, tile_sums odd)
+{
+    const int64_t unroll = TILE_UNROLL(vectors);
+    const int64_t lines = vectors > 1 ? TILE_PREFETCH_LINES(vectors) : 1;
+    const int64_t b_step = t->b_step;
+    /* Left in memory: the compiler would spill them to vector registers, and take the multipliers' ports. */
+    const volatile int64_t below = end + t->a_advance;
+    const volatile int64_t ahead_step = t->prefetch_step * unroll;
+    const char *a[NARROW_TILE_ROWS];
+    UNROLLED
+    for (int r = 0; r < rows; r++)
+        a[r] = segment[r] + end;
+    int64_t offset = -bytes;
+    for (; offset <= -unroll * TILE_WORD; offset += unroll * TILE_WORD) {
+        tile_fetch_below(rows, vectors, segment, offset, below);
+        UNROLLED
+        for (int64_t line = 0; line < lines; line++)
+            __builtin_prefetch(at->ahead + line * CACHE_LINE, 0, 2);
+        at->ahead += ahead_step;
+        UNROLLED
+        for (int64_t u = 0; u < unroll; u++, at->b += b_step)
+            tile_step(rows, vectors, true, a, offset + u * TILE_WORD, at->b, u % 2 ? odd : sums);
+    }
+    for (int u = 1; u < unroll && offset <= -TILE_WORD; u++, offset += TILE_WORD, at->b += b_step)
+        tile_step(rows, vectors, true, a, offset, at->b, sums);
+    if (TILE_ELEMENT < TILE_WORD && offset < 0) {
+        tile_step(rows, vectors, false, a, offset, at->b, sums);
+        at->b += b_step;
+    }
+}
+
+ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, const tile_place *place,
                                           const char *ahead, tile_sums sums)
 {
     /* One vector of sums is too few to hide the multiplier's latency, so odd steps get their own. */
     const bool two_chains = vectors == 1 && VECTOR_REGISTERS == 32;
+    const int64_t longest = (two_chains ? 2 : 1) * (int64_t)TILE_CHAIN * TILE_ELEMENT;
+    const int64_t bytes = t->length * TILE_ELEMENT;
     tile_sums odd;
+    alignas(CACHE_LINE) char earlier[sizeof(tile_sums)];
+    bool has_earlier = false;
     EACH_SUM (rows, vectors)
         sums[r][v] = odd[r][v] = vsplat(0);
-
-    const int64_t unroll = TILE_UNROLL(vectors);
-    const int64_t lines = vectors > 1 ? TILE_PREFETCH_LINES(vectors) : 1;
-    const int64_t bytes = t->length * TILE_ELEMENT;
-    /* Left in memory: the compiler would spill them to vector registers, and take the multipliers' ports. */
-    const volatile int64_t below = bytes + at->a_offset + t->a_advance;
-    const volatile int64_t ahead_step = t->prefetch_step * unroll;
-    const int64_t b_step = t->b_step;
-    const char *b = at->b;
-    for (const char **segment = t->a, **end = t->a + t->segments * rows; segment < end; segment += rows) {
-        const char *a[NARROW_TILE_ROWS];
-        UNROLLED
-        for (int r = 0; r < rows; r++)
-            a[r] = segment[r] + bytes + at->a_offset;
-        int64_t offset = -bytes;
-        for (; offset <= -unroll * TILE_WORD; offset += unroll * TILE_WORD) {
-            tile_fetch_below(rows, vectors, segment, offset, below);
-            UNROLLED
-            for (int64_t line = 0; line < lines; line++)
-                __builtin_prefetch(ahead + line * CACHE_LINE, 0, 2);
-            ahead += ahead_step;
-
-            UNROLLED
-            for (int64_t u = 0; u < unroll; u++, b += b_step)
-                tile_step(rows, vectors, true, a, offset + u * TILE_WORD, b,
-                          two_chains && u % 2 ? odd : sums);
+    tile_cursor at = {place->b, ahead};
+    const char **segment = t->a;
+    const char **last = t->a + (t->segments - 1) * rows;
+    for (int64_t start = 0, chain = 0;;) {
+        const int64_t piece = TILE_CHAIN > 0 ? min64(longest, bytes - start) : bytes;
+        start += piece;
+        tile_add_piece(rows, vectors, t, segment, place->a_offset + start, piece, &at, sums,
+                       two_chains ? odd : sums);
+        if (start == bytes) {
+            if (segment == last)
+                break;
+            segment += rows;
+            start = 0;
         }
-
-        for (int u = 1; u < unroll && offset <= -TILE_WORD; u++, offset += TILE_WORD, b += b_step)
-            tile_step(rows, vectors, true, a, offset, b, sums);
-        if (TILE_ELEMENT < TILE_WORD && offset < 0) {
-            tile_step(rows, vectors, false, a, offset, b, sums);
-            b += b_step;
+        chain += piece;
+        if (TILE_CHAIN == 0 || chain + min64(longest, bytes - start) <= longest)
+            continue;
+        if (has_earlier)
+            tile_add_memory(rows, vectors, earlier, sizeof sums[0], sums);
+        EACH_SUM (rows, vectors) {
+            vstore(earlier + r * sizeof sums[0] + v * sizeof(vf32),
+                   two_chains ? tile_add(sums[r][v], odd[r][v]) : sums[r][v]);
+            sums[r][v] = odd[r][v] = vsplat(0);
         }
+        __asm__("" : "+m"(earlier)); /* or the compiler would try to keep these in registers too */
+        has_earlier = true;
+        chain = 0;
     }
     if (two_chains)
         EACH_SUM (rows, vectors)
             sums[r][v] = tile_add(sums[r][v], odd[r][v]);
-    return ahead;
+    if (has_earlier)
+        tile_add_memory(rows, vectors, earlier, sizeof sums[0], sums);
+    return at.ahead;
 }
 
 /* Asks for the lines that the end of the tile will touch, so that they arrive while it multiplies. */
@@ -184,8 +228,7 @@ ALWAYS_INLINE const char *tile_once(int rows, int vectors, const tile *t, const 
     char *memory = at->sums;
     int64_t stride = t->sums_stride;
     if (t->carry)
-        EACH_SUM (rows, vectors)
-            sums[r][v] = tile_add(sums[r][v], vload(memory + r * stride + (int64_t)v * VECTOR_BYTES));
+        tile_add_memory(rows, vectors, memory, stride, sums);
     if (in_registers) {
         tile_finish(rows, vectors, t, at, sums);
         return ahead;
