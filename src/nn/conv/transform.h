@@ -9,7 +9,7 @@
 #include "nn/matmul/engine.h"
 #include "runtime/cpu/isa.h"
 
-enum { MAX_POINTS = 9, METHOD_COUNT = 8 };
+enum { MAX_POINTS = 9, METHOD_COUNT = 8, MOST_STORED = 64 };
 
 /* One use of a matrix on `count` groups of rows of `channels` values. Row i of group g is read from
  * in + g * in_group + i * in_row, and likewise written. Distances are in bytes. */
@@ -32,7 +32,8 @@ typedef struct method {
     /* As `input`, from a tensor. Only rows [first, end) are read; the others are zero. */
     void (*load)(const transform *t, pumice_dtype dtype, int first, int end, value_range *range);
 
-    /* As `output`, into a result: row i of group g is its row `row` + i * t->out_row + g. */
+    /* As `output`, for up to MOST_STORED channels, into a result: row i of group g is its row `row` + i *
+     * t->out_row + g. */
     void (*store)(const transform *t, const finish *f, int64_t row, int64_t column, int rows);
 } method;
 

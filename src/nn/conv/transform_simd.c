@@ -112,41 +112,54 @@ ALWAYS_INLINE void apply(matrix m, int rows, int columns, const transform *share
     }
 }
 
-ALWAYS_INLINE void load_vectors(matrix m, int rows, int columns, const transform *t, pumice_dtype dtype,
-                                int first, int end, int64_t c, int64_t lanes, vf32 *largest)
+ALWAYS_INLINE void load_vector(matrix m, int rows, int columns, const transform *t, pumice_dtype dtype,
+                               int first, int end, int64_t g, int64_t c, int64_t lanes, vu32 *largest)
 {
-    for (int64_t g = 0; g < t->count; g++) {
-        vf32 in[MAX_POINTS];
-        vu32 magnitude = {0};
-        UNROLLED
-        for (int j = 0; j < columns; j++) {
-            in[j] =
-                j >= first && j < end
+    vf32 in[MAX_POINTS];
+    vu32 magnitude = {0};
+    UNROLLED
+    for (int j = 0; j < columns; j++) {
+        in[j] = j >= first && j < end
                     ? vload_as(element_at(t->in + g * t->in_group + j * t->in_row, dtype, c), dtype, lanes)
                     : vsplat(0);
-            magnitude = vmax_unsigned(magnitude, (vu32)vabs(in[j]));
-        }
-        *largest = (vf32)vmax_unsigned((vu32)*largest, magnitude);
-        UNROLLED
-        for (int i = 0; i < rows; i++)
-            vstore(t->out + g * t->out_group + i * t->out_row + c * 4, row_times(m[i], columns, in));
+        magnitude = vmax_unsigned(magnitude, (vu32)vabs(in[j]));
     }
+    *largest = vmax_unsigned(*largest, magnitude);
+    UNROLLED
+    for (int i = 0; i < rows; i++)
+        vstore(t->out + g * t->out_group + i * t->out_row + c * 4, row_times(m[i], columns, in));
 }
 
+/* This and store_as walk along memory, for the processor's prefetcher. */
 ALWAYS_INLINE void load_as(matrix m, int rows, int columns, const transform *shared, pumice_dtype dtype,
                            int first, int end, value_range *range)
 {
     const transform t = *shared;
-    vf32 largest = vsplat(0);
-    for (int64_t c = 0; c < t.channels; c += VF32_LANES) {
-        if (first == 0 && end == columns && t.channels - c >= VF32_LANES)
-            load_vectors(m, rows, columns, &t, dtype, 0, columns, c, VF32_LANES, &largest);
-        else
-            load_vectors(m, rows, columns, &t, dtype, first, end, c, min64(t.channels - c, VF32_LANES),
-                         &largest);
+    const int64_t whole = first == 0 && end == columns ? t.channels & -VF32_LANES : 0;
+    vu32 largest = {0};
+    for (int64_t g = 0; g < t.count; g++) {
+        for (int64_t c = 0; c < whole; c += VF32_LANES)
+            load_vector(m, rows, columns, &t, dtype, 0, columns, g, c, VF32_LANES, &largest);
+        for (int64_t c = whole; c < t.channels; c += VF32_LANES)
+            load_vector(m, rows, columns, &t, dtype, first, end, g, c, min64(t.channels - c, VF32_LANES),
+                        &largest);
     }
-    if (vany((vu32)largest > range->largest))
-        range->largest = largest_lane((vu32)largest);
+    if (vany(largest > range->largest))
+        range->largest = largest_lane(largest);
+}
+
+ALWAYS_INLINE void store_vector(matrix m, int columns, int most_rows, const transform *t, const finish *f,
+                                const column_finish *here, pumice_dtype dtype, const char *sums, int64_t row,
+                                int rows, int64_t lanes)
+{
+    vf32 in[MAX_POINTS];
+    UNROLLED
+    for (int j = 0; j < columns; j++)
+        in[j] = vload(sums + j * t->in_row);
+    UNROLLED
+    for (int i = 0; i < most_rows; i++)
+        if (i < rows)
+            finish_vector(f, here, dtype, row + i * t->out_row, row_times(m[i], columns, in), lanes);
 }
 
 ALWAYS_INLINE void store_as(matrix m, int columns, int most_rows, const transform *shared,
@@ -155,19 +168,15 @@ ALWAYS_INLINE void store_as(matrix m, int columns, int most_rows, const transfor
 {
     const transform t = *shared;
     const finish f = *shared_finish;
-    for (int64_t c = 0; c < t.channels; c += VF32_LANES) {
-        const int64_t lanes = min64(t.channels - c, VF32_LANES);
-        const column_finish columns_here = finish_columns(&f, dtype, column + c, lanes);
-        for (int64_t g = 0; g < t.count; g++) {
-            vf32 in[MAX_POINTS];
-            UNROLLED
-            for (int j = 0; j < columns; j++)
-                in[j] = vload(t.in + g * t.in_group + j * t.in_row + c * 4);
-            UNROLLED
-            for (int i = 0; i < most_rows; i++)
-                if (i < rows)
-                    finish_vector(&f, &columns_here, dtype, row + i * t.out_row + g,
-                                  row_times(m[i], columns, in), lanes);
+    column_finish each[MOST_STORED / VF32_LANES];
+    for (int64_t c = 0; c < t.channels; c += VF32_LANES)
+        each[c / VF32_LANES] = finish_columns(&f, dtype, column + c, min64(t.channels - c, VF32_LANES));
+    for (int64_t g = 0; g < t.count; g++) {
+        const column_finish *here = each;
+        for (int64_t c = 0; c < t.channels; c += VF32_LANES, here++) {
+            const column_finish copy = *here;
+            store_vector(m, columns, most_rows, &t, &f, &copy, dtype, t.in + g * t.in_group + c * 4, row + g,
+                         rows, min64(t.channels - c, VF32_LANES));
         }
     }
 }
