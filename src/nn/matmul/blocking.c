@@ -82,7 +82,7 @@ static double estimate(const node *n, const product *p)
     /* A tile of one vector waits for its loads, and each run costs each row a pointer. */
     const double arithmetic =
         rows * (columns > e->lanes ? columns : 1.4 * columns) * padded_depth / e->products_per_second +
-        rows * (double)p->runs * 3e-10;
+        rows * ((double)p->runs * 3e-10 + 1e-9);
     double seconds = engine_seconds(arithmetic, b_bytes) + rows * columns * 5e-11;
     if (p->stages)
         seconds += rows * depth * e->element_bytes * 1.2e-11;

@@ -97,14 +97,16 @@ static bool match(const node *n, result_form *form)
 
 void result_describe(const node *n, int column_axis, result_form *form)
 {
-    *form = (result_form){.column_axis = column_axis,
-                          .scale = -1,
-                          .shift = -1,
-                          .residual = -1,
-                          .finish = {.dtype = n->output.dtype,
-                                     .rounds_natively = cpu.bf16_dot && n->inputs[0].dtype == PUMICE_BF16,
-                                     .low = -INFINITY,
-                                     .high = INFINITY}};
+    *form = (result_form){
+        .column_axis = column_axis,
+        .scale = -1,
+        .shift = -1,
+        .residual = -1,
+        .finish = {.dtype = n->output.dtype,
+                   .rounds_natively = cpu.bf16_dot && n->inputs[0].dtype == PUMICE_BF16,
+                   .is_distant = tensor_count(&n->output) * dtype_size(n->output.dtype) > 6 * cpu.l2_bytes,
+                   .low = -INFINITY,
+                   .high = INFINITY}};
     form->simple = n->inputs[0].dtype != PUMICE_F64 &&
                    is_matrix(&n->output, column_axis, &form->finish.output_stride) &&
                    (n->epilogue.count == 0 || match(n, form));

@@ -28,9 +28,8 @@ static double estimate(const node *n, const matmul_problem *m, bool dots)
     (void)engine_find(ENGINE_F32, PUMICE_F32, &e);
     const double rows = (double)m->batches * (double)m->rows;
     const double sums = rows * (double)round_up(m->columns, dots ? DOT_COLUMNS : 2 * e->lanes);
-    const double arithmetic =
-        sums * ((double)m->depth / e->products_per_second * 2 + (dots ? 1.5e-9 : 5e-10)) +
-        (dots ? 0 : rows * (double)m->depth * 1.5e-9);
+    const double arithmetic = sums * ((double)m->depth / e->products_per_second * 2 + (dots ? 3e-9 : 5e-10)) +
+                              (dots ? 0 : rows * (double)m->depth * 1.5e-9);
     const double b_bytes =
         (double)m->b_batches * (double)m->columns * (double)m->depth * (double)dtype_size(n->inputs[1].dtype);
     return engine_seconds(arithmetic, b_bytes * (n->inputs[1].constant ? 1.1 : 0.85)) + 1e-7;

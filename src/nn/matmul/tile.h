@@ -215,8 +215,9 @@ ALWAYS_INLINE const char *tile_once(int rows, int vectors, const tile *t, const 
         tile_prefetch(rows, vectors * VECTOR_BYTES, at->sums, t->sums_stride);
     if (in_registers && vectors > 1) { /* narrower rows mostly share lines */
         const int size = (int)dtype_size(TILE_OUTPUT);
-        tile_prefetch(rows, vectors * VF32_LANES * size,
-                      f->output + at->row * f->output_stride + at->column * size, f->output_stride);
+        if (f->is_distant)
+            tile_prefetch(rows, vectors * VF32_LANES * size,
+                          f->output + at->row * f->output_stride + at->column * size, f->output_stride);
         if (f->residual != NULL)
             tile_prefetch(rows, vectors * VF32_LANES * size,
                           f->residual + at->row * f->residual_stride + at->column * size, f->residual_stride);
