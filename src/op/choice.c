@@ -50,6 +50,8 @@ static pumice_status cheapest(const node *n, int workers, bool exact_only, bool 
             *best = other;
         else
             found = true;
+        if (found && best->seconds < 2e-7 && !n->op->images_are_independent)
+            break; /* looking further would take longer than it could save */
     }
     return found ? PUMICE_OK : fail(PUMICE_UNSUPPORTED, "%s: no solver applies: %s", n->op->name, reason);
 }

@@ -65,7 +65,10 @@ static void cut_for_workers(product *p, int workers)
         if (p->panels % blocks == 0 || p->panels >= 4 * blocks || tiles < 4 * (int64_t)workers)
             p->column_blocks = max64(p->column_blocks, blocks);
     }
-    p->row_blocks = max64(p->row_blocks, ceil_div(wanted, p->column_blocks));
+    /* Each block of rows reads its B again, so where that is large, spare tasks must have a few tiles. */
+    const bool cached = p->depth_blocks * p->column_bytes * p->block_columns < cpu.l2_bytes * 3 / 4;
+    const int64_t most = cached ? tiles : max64(tiles / 4, ceil_div(workers, p->batches * p->column_blocks));
+    p->row_blocks = max64(p->row_blocks, min64(most, ceil_div(wanted, p->column_blocks)));
     if (p->batches < 8 * (int64_t)workers && p->batches * p->column_blocks % workers != 0)
         p->row_blocks = round_up(p->row_blocks, workers);
     p->row_blocks = min64(p->row_blocks, tiles);

@@ -32,10 +32,15 @@ ALWAYS_INLINE void dot_tile(pumice_dtype dtype, int rows, const char *const *a, 
             sums[i / DOT_COLUMNS][i % DOT_COLUMNS] = vsplat(0);
         int64_t k = start;
 
-        for (; end - k >= VF32_LANES; k += VF32_LANES)
+        for (; end - k >= 2 * (int64_t)VF32_LANES; k += 2 * (int64_t)VF32_LANES) {
+            UNROLLED
+            for (int c = 0; c < DOT_COLUMNS; c++)
+                __builtin_prefetch(element_at(b[c] + DOT_COLUMNS * (b[1] - b[0]), dtype, k));
             dot_step(dtype, rows, a, b, k, VF32_LANES, sums);
-        if (k < end)
-            dot_step(dtype, rows, a, b, k, end - k, sums);
+            dot_step(dtype, rows, a, b, k + VF32_LANES, VF32_LANES, sums);
+        }
+        for (; k < end; k += VF32_LANES)
+            dot_step(dtype, rows, a, b, k, min64(end - k, VF32_LANES), sums);
         UNROLLED
         for (int i = 0; i < rows * DOT_COLUMNS; i++)
             totals[i / DOT_COLUMNS][i % DOT_COLUMNS] += vsum(sums[i / DOT_COLUMNS][i % DOT_COLUMNS]);
