@@ -175,6 +175,15 @@ static void multiply_panels(const product *p, const b_block *b, int64_t skipped_
     e->multiply(t);
 }
 
+/* Staging would wait for the next tile's rows. Where they lie close together, this tile can fetch them. */
+static void prefetch_rows_below(const product *p, int64_t panels, tile *t)
+{
+    const int64_t steps = max64(1, panels * t->segments * t->length / p->engine->word);
+    const int64_t step = ceil_div(t->a_advance, steps);
+    t->prefetch = (const char *)((uintptr_t)t->a[(t->segments - 1) * t->rows] + (uintptr_t)t->a_advance);
+    t->prefetch_step = step <= 2 * (int64_t)CACHE_LINE ? step : 0;
+}
+
 /* Multiplies the region's rows by one block of B. `t` says what happens to the sums. */
 static void multiply_block(job *j, const region *r, const depth_block *d, const b_block *b, char *scratch,
                            tile *t)
@@ -200,6 +209,8 @@ static void multiply_block(job *j, const region *r, const depth_block *d, const 
         t->length = d->length;
         const int64_t skipped = j->o->find_rows(j->o, r->batch, row, d, t, scratch + p->gathered_at) *
                                 ((d->length + e->word - 1) >> (e->word - 1));
+        if (p->stages && !prefetches)
+            prefetch_rows_below(p, whole_panels + (rest > 0), t);
         if (p->stages)
             e->stage(t, j->o->n->inputs[0].dtype, scratch + p->staged_at, &j->a_range);
         if (whole_panels > 0)
