@@ -128,6 +128,29 @@ static void winograd_windows(void **state)
     }
 }
 
+static void one_tap_with_channels_first(void **state)
+{
+    (void)state;
+    rng r = {11};
+    for (int i = 0; i < 30; i++) {
+        const pumice_dtype dtype = random_dtype(&r, true);
+        const int rank = 3 + i % 3;
+        const int64_t x[5] = {random_between(&r, 1, 3), random_between(&r, 1, 70), random_between(&r, 2, 19),
+                              3, 2};
+        const int64_t w[5] = {random_between(&r, 1, 40), x[1], 1, 1, 1};
+        problem p = {.x = test_input(&r, dtype, rank, x, FORM_DENSE),
+                     .w = test_input(&r, dtype, rank, w, random_form(&r)),
+                     .bias = test_input(&r, dtype, 1, w, FORM_DENSE),
+                     .has_bias = i % 2,
+                     .planned = i % 4 < 2};
+        const pumice_tensor y = output_for(&r, &p, FORM_DENSE);
+        p.options.epilogue = random_epilogue(&r, &y, 1, FORM_DENSE, p.operands);
+        assert_true(check_solvers(&conv_op, call, &p, &y, error_bound(dtype), "case %d", i) &
+                    solver_bits(&conv_op, "planar"));
+        test_release();
+    }
+}
+
 static void depthwise_windows(void **state)
 {
     (void)state;
@@ -305,6 +328,7 @@ int main(void)
         cmocka_unit_test(known_values),
         cmocka_unit_test(random_problems),
         cmocka_unit_test(winograd_windows),
+        cmocka_unit_test(one_tap_with_channels_first),
         cmocka_unit_test(depthwise_windows),
         cmocka_unit_test(blocked_shapes),
         cmocka_unit_test(fast_methods_give_way),

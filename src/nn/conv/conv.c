@@ -120,9 +120,10 @@ const op_row conv_op = {
     .reference = reference,
     .flops = flops,
     .describe = describe,
-    .solvers = (const solver *const[]){&conv_direct_amx_bf16, &conv_direct_amx_split, &conv_direct_bf16,
-                                       &conv_direct, &conv_winograd_amx_split, &conv_winograd,
-                                       &conv_depthwise, NULL},
+    .solvers =
+        (const solver *const[]){&conv_direct_amx_bf16, &conv_direct_amx_split, &conv_direct_bf16,
+                                &conv_direct, &conv_winograd_amx_split, &conv_winograd, &conv_depthwise,
+                                &conv_planar_amx_bf16, &conv_planar_bf16, &conv_planar, NULL},
 };
 
 static void take_options(const pumice_conv_options *options, conv_settings *o)

@@ -10,6 +10,7 @@
 extern const op_row conv_op;
 extern const solver conv_direct, conv_direct_bf16, conv_direct_amx_bf16, conv_direct_amx_split;
 extern const solver conv_winograd, conv_winograd_amx_split, conv_depthwise;
+extern const solver conv_planar, conv_planar_bf16, conv_planar_amx_bf16;
 
 /* The node's attributes: the options, with their defaults filled in. */
 typedef struct conv_settings {
@@ -40,7 +41,7 @@ typedef struct conv_problem {
 
 void conv_describe(const node *n, conv_problem *c);
 
-/* Adds the passes and their copies to a solution that was prepared for one pass. */
+/* Adds the passes and the transpositions to a solution that was prepared for one pass. */
 void conv_count_passes(const node *n, const conv_problem *c, solution *s);
 
 /* Calls `run` for each pass, with a node of at most c->images images whose x has adjacent channels. */

@@ -49,6 +49,9 @@ void conv_count_passes(const node *n, const conv_problem *c, solution *s)
 {
     s->workspace_bytes += c->copy_bytes;
     s->seconds *= (double)n->output.shape[0] / (double)c->images;
+    const double transposed = (c->copy_bytes > 0 ? (double)tensor_count(&n->inputs[0]) : 0) +
+                              (needs_copy(&n->output) ? (double)tensor_count(&n->output) : 0);
+    s->seconds += transposed * 2e-10;
 }
 
 static void keep_images(pumice_tensor *t, int64_t first, int64_t count)
