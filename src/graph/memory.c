@@ -145,6 +145,8 @@ static pumice_status fill_arena(draft *d, pumice_plan *plan, arena *a)
             place_tensor(d, a, plan, &n->inputs[input]);
         place_tensor(d, a, plan, &n->output);
     }
+    for (int i = 0; i < plan->advance_count; i++)
+        plan->advances[i].start = plan->advances[i].tensor->data;
     return PUMICE_OK;
 }
 

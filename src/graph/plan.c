@@ -18,7 +18,6 @@ static bool works_in_place(const node *n)
 
 static pumice_status choose_solvers(const draft *d, pumice_plan *plan)
 {
-
     for (int i = 0; i < d->node_count; i++) {
         choice *c = &plan->steps[i].solvers;
         TRY(choice_make(d->stream, &d->nodes[i], works_in_place(&d->nodes[i]), c));
@@ -85,8 +84,6 @@ pumice_status pumice_plan_create(pumice_stream *stream, const pumice_graph *grap
         return fail(PUMICE_INVALID, "plan_create: the place for the plan is NULL");
     pumice_plan *made = NULL;
     TRY(array_alloc(1, sizeof *made, &made));
-    pthread_mutex_init(&made->submitting, NULL);
-    pthread_mutex_init(&made->running, NULL);
     const pumice_status status = with_draft("plan_create", stream, graph, make_plan, made);
     if (status == PUMICE_OK)
         *plan = made;
@@ -113,7 +110,5 @@ void pumice_plan_destroy(pumice_plan *plan)
     free(plan->patches);
     free(plan->advances);
     free(plan->request);
-    pthread_mutex_destroy(&plan->submitting);
-    pthread_mutex_destroy(&plan->running);
     free(plan);
 }

@@ -3,13 +3,13 @@
 #define SRC_GRAPH_PLAN_H
 
 #include "graph/draft.h"
-
-#include <pthread.h>
+#include "runtime/sync.h"
 
 /* A tensor of a step that moves on by `bytes` from one slice to the next. */
 typedef struct advance {
     pumice_tensor *tensor;
     int64_t bytes;
+    void *start; /* its address in the first slice, unless a patch gives that */
 } advance;
 
 /* Steps [first, end) run together once for each slice of their batch. Most are alone, with one slice. */
@@ -59,8 +59,8 @@ struct pumice_plan {
     advance *advances;
 
     /* Two locks, so that a caller can queue a run while an earlier one is under way. */
-    pthread_mutex_t submitting; /* over `request` and the addresses in `regions` */
-    pthread_mutex_t running;    /* over the nodes, the arena and the workspace */
+    turn submitting; /* over `request` and the addresses in `regions` */
+    turn running;    /* over the nodes, the arena and the workspace */
     run_request *request;
 };
 

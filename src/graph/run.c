@@ -7,41 +7,38 @@
 
 #include <stdio.h>
 
-static void move_tensors(const pumice_plan *plan, const section *s, int64_t slices)
-{
-    for (const advance *a = plan->advances + s->first_advance; a < plan->advances + s->end_advance; a++)
-        a->tensor->data = (char *)a->tensor->data + slices * a->bytes;
-}
-
 static pumice_status run_section(pumice_stream *stream, pumice_plan *plan, const section *s, double *seconds)
 {
-    pumice_status status = PUMICE_OK;
-    int64_t slice = 0;
-    for (; slice < s->slices && status == PUMICE_OK; slice++) {
-        for (int i = s->first; i < s->end && status == PUMICE_OK; i++) {
+    for (int64_t slice = 0; slice < s->slices; slice++) {
+        for (int i = s->first_advance; i < s->end_advance && slice > 0; i++) {
+            const advance *a = &plan->advances[i];
+            a->tensor->data = (char *)a->tensor->data + a->bytes;
+        }
+        for (int i = s->first; i < s->end; i++) {
             const int64_t start = seconds != NULL ? clock_nanoseconds() : 0;
             const step *st = &plan->steps[i];
-            status = choice_run(stream, &plan->nodes[i], &st->solvers, st->packed, plan->workspace);
+            TRY(choice_run(stream, &plan->nodes[i], &st->solvers, st->packed, plan->workspace));
             if (seconds != NULL)
                 seconds[i] = (slice > 0 ? seconds[i] : 0) + 1e-9 * (double)(clock_nanoseconds() - start);
         }
-        move_tensors(plan, s, 1);
     }
-    move_tensors(plan, s, -slice);
-    return status;
+    return PUMICE_OK;
 }
 
+/* It sets every address that moves, since a forked child may find the plan in the middle of a run. */
 static pumice_status run_steps(pumice_stream *stream, void *payload)
 {
     const run_request *request = payload;
     pumice_plan *plan = request->plan;
     pumice_status status = PUMICE_OK;
-    pthread_mutex_lock(&plan->running);
+    turn_take(&plan->running);
+    for (const advance *a = plan->advances; a < plan->advances + plan->advance_count; a++)
+        a->tensor->data = a->start;
     for (const patch *p = plan->patches; p < plan->patches + plan->patch_count; p++)
         p->tensor->data = element_at(request->addresses[p->port], p->tensor->dtype, p->offset);
     for (int i = 0; i < plan->info.step_count && status == PUMICE_OK; i = plan->steps[i].section.end)
         status = run_section(stream, plan, &plan->steps[i].section, request->seconds);
-    pthread_mutex_unlock(&plan->running);
+    turn_release(&plan->running);
     return status;
 }
 
@@ -123,11 +120,11 @@ static pumice_status submit_run(const char *op, pumice_stream *stream, pumice_pl
         return fail(PUMICE_INVALID, "%s: the plan is for %s, but the stream is on %s", op,
                     pumice_device_describe(plan->device)->name,
                     pumice_device_describe(settings->device)->name);
-    pthread_mutex_lock(&plan->submitting);
+    turn_take(&plan->submitting);
     plan->request->plan = plan;
     plan->request->seconds = seconds;
     const pumice_status status = bind_and_submit(op, stream, plan, inputs, outputs);
-    pthread_mutex_unlock(&plan->submitting);
+    turn_release(&plan->submitting);
     return status;
 }
 

@@ -71,7 +71,8 @@ static void slice_tensor(const draft *d, pumice_plan *plan, int64_t images, pumi
 {
     t->shape[0] = images;
     if (t->strides[0] != 0 && (t->id == 0 || !value_of(d, t)->sliced))
-        plan->advances[plan->advance_count++] = (advance){t, images * t->strides[0] * dtype_size(t->dtype)};
+        plan->advances[plan->advance_count++] =
+            (advance){.tensor = t, .bytes = images * t->strides[0] * dtype_size(t->dtype)};
 }
 
 static void make_section(draft *d, pumice_plan *plan, int first, int end, int64_t images)

@@ -1,4 +1,5 @@
 /* Each of the planner's passes, by example. Every plan is also run and checked against the reference. */
+#include "../support/child.h"
 #include "../support/harness.h"
 
 #include <stdio.h>
@@ -441,6 +442,52 @@ static void a_step_that_mixes_images_is_not_sliced_with_its_producer(void **stat
     pumice_graph_destroy(graph);
 }
 
+static struct {
+    pumice_graph *graph;
+    pumice_stream *stream; /* the child's */
+    int loops;
+    bool was_right;
+} forking;
+
+static void run_in_child(void *unused)
+{
+    (void)unused;
+    double error = 1;
+    test_poison(&g.results[0]);
+    child_expect(pumice_plan_run(forking.stream, g.plan, NULL, g.outputs) == PUMICE_OK);
+    child_expect(pumice_graph_verify(forking.stream, forking.graph, NULL, (const void *const *)g.outputs, 256,
+                                     &error) == PUMICE_OK);
+    child_expect(error <= error_bound(PUMICE_F32));
+}
+
+/* Stands for another thread, which forks while the run is past its first slice. */
+static int32_t fork_in_third_loop(int64_t begin, int64_t end, int64_t grain,
+                                  void (*body)(int64_t, int64_t, void *), void *context)
+{
+    (void)grain;
+    if (++forking.loops == 3)
+        forking.was_right = succeeds_in_child(run_in_child, NULL);
+    body(begin, end, context);
+    return 0;
+}
+
+static void a_plan_that_was_running_at_a_fork_works_in_the_child(void **state)
+{
+    (void)state;
+    const pumice_tensor stored = test_input(&g.r, PUMICE_F32, SHAPE(8, 2, 150, 150), FORM_CHANNELS_LAST);
+    output(conv(conv(stored, 8, NULL), 2, NULL), FORM_CHANNELS_LAST);
+    forking.graph = plan_and_run("conv conv");
+    forking.stream = test_stream(1);
+    assert_true(is_sliced(0));
+    pumice_stream *lent = NULL;
+    assert_ok(
+        pumice_stream_create(&(pumice_stream_options){.threads = 2, .executor = fork_in_third_loop}, &lent));
+    assert_ok(pumice_plan_run(lent, g.plan, NULL, g.outputs));
+    pumice_stream_destroy(lent);
+    pumice_graph_destroy(forking.graph);
+    assert_true(forking.was_right);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, release)
 
 int main(void)
@@ -472,6 +519,7 @@ int main(void)
         TEST(a_residual_is_overwritten_at_its_last_use),
         TEST(a_large_batch_runs_in_slices),
         TEST(a_step_that_mixes_images_is_not_sliced_with_its_producer),
+        TEST(a_plan_that_was_running_at_a_fork_works_in_the_child),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
