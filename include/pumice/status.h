@@ -29,7 +29,7 @@ typedef enum pumice_status {
     PUMICE_INVALID = 1,       /* an argument breaks a rule */
     PUMICE_UNSUPPORTED = 2,   /* the request is sound, but this device or solver cannot do it */
     PUMICE_OUT_OF_MEMORY = 3, /* an allocation failed */
-    PUMICE_SYSTEM_ERROR = 4,  /* the operating system, a driver or a lent executor failed */
+    PUMICE_SYSTEM_ERROR = 4,  /* the operating system or a driver failed */
 } pumice_status;
 
 /* The message of this thread's latest failure, or "". It lasts until the thread's next failure. */

@@ -13,8 +13,8 @@ typedef struct pumice_stream pumice_stream;
 typedef struct pumice_event pumice_event;
 
 /* A host's parallel loop, lent in place of Pumice's own threads. It calls `body` on disjoint ranges that
- * cover [begin, end), at once or one after another, and returns 0 when all are done. PyTorch's
- * torch_parallel_for has this signature. */
+ * cover [begin, end), at once or one after another, and returns when none is running. The caller does
+ * any work that it left, whatever it returns. PyTorch's torch_parallel_for has this signature. */
 typedef int32_t (*pumice_executor)(int64_t begin, int64_t end, int64_t grain,
                                    void (*body)(int64_t begin, int64_t end, void *context), void *context);
 

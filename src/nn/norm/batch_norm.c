@@ -64,7 +64,7 @@ static pumice_status run_at_once(pumice_stream *stream, const batch_norm *b, pum
     return op_submit(stream, &n, y);
 }
 
-/* x * factor + shift, which a planner folds into the weights before it. */
+/* x * factor + shift, which a planner fuses into the operation before it. */
 static pumice_status record(pumice_stream *stream, const batch_norm *b, pumice_tensor *y)
 {
     pumice_tensor factor = {.dtype = b->x->dtype == PUMICE_F64 ? PUMICE_F64 : PUMICE_F32};
