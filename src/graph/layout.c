@@ -32,9 +32,26 @@ static const pumice_tensor *leading_input(const node *n)
     return largest;
 }
 
+/* Whether it is a convolution, say, and the only reader of an input of the graph. */
+static bool takes_an_input_alone(const draft *d, const node *n)
+{
+    const value *source = n->op->packs_input_1 ? value_of(d, &n->inputs[0]) : NULL;
+    return source != NULL && source->producer == NONE && source->read_count == 1;
+}
+
+static bool goes_out_as_recorded(const draft *d, const value *v)
+{
+    const node *reader = v->read_count == 1 ? &d->nodes[v->last_read / NODE_MAX_INPUTS] : NULL;
+    return reader != NULL && node_is_move(reader) && reader->output.id != 0 &&
+           value_of(d, &reader->output)->port != NONE &&
+           view_same_layout(&reader->inputs[0], &reader->output);
+}
+
 static pumice_tensor preferred_layout(const draft *d, const node *n)
 {
     pumice_tensor laid = n->output;
+    if (takes_an_input_alone(d, n) && goes_out_as_recorded(d, value_of(d, &n->output)))
+        return laid;
     const pumice_tensor *leader = n->op->layout == LAYOUT_FOLLOW ? leading_input(n) : NULL;
     if (n->op->layout == LAYOUT_CHANNELS_LAST ||
         (n->op->layout == LAYOUT_FOLLOW && wanted_channels_last(d, value_of(d, &n->output)))) {
@@ -78,16 +95,19 @@ static void house_in_output(draft *d, node *n)
     }
 }
 
-static bool needs_copy(const node *n)
+/* With channels first on both sides, a solver changes layouts in smaller pieces than a step of its own would,
+ * or needs no change. */
+static bool needs_copy(const draft *d, const node *n)
 {
     return n->op != NULL && n->op->layout == LAYOUT_CHANNELS_LAST && n->inputs[0].id != 0 &&
-           !has_channels_last(&n->inputs[0]);
+           !has_channels_last(&n->inputs[0]) &&
+           (has_channels_last(&n->output) || !takes_an_input_alone(d, n));
 }
 
 /* `copies` has, for each value, the latest copy of a view of it, which later readers of that view share. */
 static void append_with_copy(draft *d, node *n, const node **copies)
 {
-    if (needs_copy(n)) {
+    if (needs_copy(d, n)) {
         const node **copy = &copies[value_number(&n->inputs[0])];
         if (*copy == NULL || !tensor_same_elements(&(*copy)->inputs[0], &n->inputs[0])) {
             pumice_tensor laid = n->inputs[0];
@@ -125,7 +145,7 @@ pumice_status choose_layouts(draft *d)
             lay_out_result(d, n);
         else
             house_in_output(d, n);
-        copies += needs_copy(n);
+        copies += needs_copy(d, n);
     }
     if (copies > 0)
         TRY(insert_copies(d, copies));

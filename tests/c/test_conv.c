@@ -226,6 +226,23 @@ static void fast_methods_give_way(void **state)
     }
 }
 
+static void an_outlier_does_not_spread(void **state)
+{
+    (void)state;
+    rng r = {12};
+    const problem p = {.x = test_input(&r, PUMICE_F32, SHAPE(1, 16, 12, 12), FORM_CHANNELS_LAST),
+                       .w = test_input(&r, PUMICE_F32, SHAPE(16, 16, 3, 3), FORM_DENSE),
+                       .options.epilogue = {"relu(x)", 0, NULL}};
+    for (int64_t i = 0; i < tensor_count(&p.w); i++)
+        test_set(&p.w, i, 1 + test_get(&p.w, i) / 10);
+    const pumice_tensor y = output_for(&r, &p, FORM_CHANNELS_LAST);
+    for (int power = 4; power <= 8; power += 2) {
+        test_set(&p.x, 65, -pow(10, power));
+        check_solvers(&conv_op, call, &p, &y, error_bound(PUMICE_F32), "10^%d", power);
+    }
+    test_release();
+}
+
 static void the_identity_returns_its_input_exactly(void **state)
 {
     (void)state;
@@ -246,16 +263,23 @@ static void equal_terms_keep_the_bound(void **state)
 {
     (void)state;
     rng r = {10};
-    const problem p = {.x = test_output(&r, PUMICE_F32, SHAPE(1, 128, 8, 8), FORM_CHANNELS_LAST),
-                       .w = test_output(&r, PUMICE_F32, SHAPE(64, 128, 3, 3), FORM_DENSE)};
-    const pumice_tensor tenth = test_values(PUMICE_F32, SHAPE(1), VALUES(0.1));
-    for (int i = 0; i < 2; i++) {
-        pumice_tensor filled = i == 0 ? p.x : p.w;
-        assert_ok(pumice_copy(test_stream(1), &tenth, &filled));
+    /* Channels in a group, groups, and the window. */
+    static const int64_t cases[][4] = {{128, 1, 3, 3}, {1, 64, 31, 31}, {1, 64, 1, 2001}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const int64_t *c = cases[i];
+        const problem p = {
+            .x = test_output(&r, PUMICE_F32, SHAPE(1, c[0] * c[1], c[2] + 1, c[3] + 1), FORM_CHANNELS_LAST),
+            .w = test_output(&r, PUMICE_F32, SHAPE(64, c[0], c[2], c[3]), FORM_DENSE),
+            .options.groups = c[1]};
+        const pumice_tensor tenth = test_values(PUMICE_F32, SHAPE(1), VALUES(0.1));
+        for (int k = 0; k < 2; k++) {
+            pumice_tensor filled = k == 0 ? p.x : p.w;
+            assert_ok(pumice_copy(test_stream(1), &tenth, &filled));
+        }
+        const pumice_tensor y = output_for(&r, &p, FORM_CHANNELS_LAST);
+        check_solvers(&conv_op, call, &p, &y, error_bound(PUMICE_F32), "case %d", i);
+        test_release();
     }
-    const pumice_tensor y = output_for(&r, &p, FORM_CHANNELS_LAST);
-    check_solvers(&conv_op, call, &p, &y, error_bound(PUMICE_F32), "tenths");
-    test_release();
 }
 
 static size_t workspace_at(const pumice_tensor *w, int64_t batch, const char *solver_name)
@@ -332,6 +356,7 @@ int main(void)
         cmocka_unit_test(depthwise_windows),
         cmocka_unit_test(blocked_shapes),
         cmocka_unit_test(fast_methods_give_way),
+        cmocka_unit_test(an_outlier_does_not_spread),
         cmocka_unit_test(the_identity_returns_its_input_exactly),
         cmocka_unit_test(equal_terms_keep_the_bound),
         cmocka_unit_test(the_workspace_does_not_grow_with_the_batch),

@@ -338,6 +338,14 @@ static void channels_first_input_is_copied_once(void **state)
     expect_plan("pointwise conv conv concat pool conv");
 }
 
+static void a_lone_convolution_keeps_channels_first(void **state)
+{
+    (void)state;
+    output(conv(input(SHAPE(2, 8, 6, 6), FORM_DENSE), 4, NULL), FORM_DENSE);
+    expect_plan("conv");
+    assert_int_equal(g.info->tensor_bytes, 0);
+}
+
 static void unit_axes_and_pointwise_nodes_need_no_copy(void **state)
 {
     (void)state;
@@ -510,6 +518,7 @@ int main(void)
         TEST(nothing_moves_across_a_kernel),
         TEST(a_product_does_not_overwrite_its_input),
         TEST(channels_first_input_is_copied_once),
+        TEST(a_lone_convolution_keeps_channels_first),
         TEST(unit_axes_and_pointwise_nodes_need_no_copy),
         TEST(flattening_keeps_the_recorded_order),
         TEST(a_value_that_is_read_later_lives_in_its_output),

@@ -124,16 +124,21 @@ static void blocked_shapes(void **state)
 static void a_long_sum_of_tenths(void **state)
 {
     (void)state;
-    enum { DEPTH = 3000000 };
     rng r = {4};
-    problem p = {.a = test_values(PUMICE_F32, SHAPE(1, 1), VALUES(0.1)),
-                 .b = test_values(PUMICE_F32, SHAPE(1, 1), VALUES(1))};
-    assert_ok(pumice_tensor_expand(&p.a, SHAPE(1, DEPTH), &p.a));
-    assert_ok(pumice_tensor_expand(&p.b, SHAPE(DEPTH, 1), &p.b));
-    pumice_tensor y = test_output(&r, PUMICE_F32, SHAPE(1, 1), FORM_DENSE);
-    assert_ok(call(test_stream(1), &p, &y));
-    assert_values(&y, VALUES(0.1 * DEPTH), 1e-5);
-    test_release();
+    for (int64_t depth = 10000; depth <= 1000000; depth *= 10) {
+        problem p = {.a = test_output(&r, PUMICE_F32, SHAPE(1, depth), FORM_DENSE),
+                     .b = test_output(&r, PUMICE_F32, SHAPE(depth, 1), FORM_DENSE)};
+        const pumice_tensor values = test_values(PUMICE_F32, SHAPE(2), VALUES(0.1, 1));
+        for (int i = 0; i < 2; i++) {
+            pumice_tensor value;
+            assert_ok(pumice_tensor_slice(&values, 0, i, 1, 1, &value));
+            assert_ok(pumice_copy(test_stream(1), &value, i == 0 ? &p.a : &p.b));
+        }
+        const pumice_tensor y = test_output(&r, PUMICE_F32, SHAPE(1, 1), FORM_DENSE);
+        check_solvers(&matmul_op, call, &p, &y, error_bound(PUMICE_F32), "depth %d", (int)depth);
+        assert_values(&y, VALUES(0.1 * (double)depth), error_bound(PUMICE_F32));
+        test_release();
+    }
 }
 
 static void expect_copy(const problem *p, const pumice_tensor *x, const pumice_tensor *y)

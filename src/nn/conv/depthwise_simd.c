@@ -4,7 +4,12 @@
 #include "nn/matmul/engine.h"
 #include "nn/matmul/finish.h"
 
-enum { PIXELS = 7, WIDEST_UNROLLED = 7, MOST_INPUTS = 2 * (PIXELS - 1) + WIDEST_UNROLLED };
+enum {
+    LONGEST_CHAIN = 128,
+    PIXELS = 7,
+    WIDEST_UNROLLED = 7,
+    MOST_INPUTS = 2 * (PIXELS - 1) + WIDEST_UNROLLED
+};
 
 /* Output columns [first, first + count). */
 typedef struct span {
@@ -43,19 +48,25 @@ ALWAYS_INLINE void add_line(int window, int stride, pumice_dtype dtype, const vi
     }
 }
 
-/* For any window, stride and dilation. */
+/* For any window, stride and dilation, and for sums too long for one chain of additions. */
 ALWAYS_INLINE void add_any_line(const conv_axis *a, pumice_dtype dtype, const vi32 *source, const span *s,
                                 const char *x, const float *weights, int64_t lanes, vf32 *sums)
 {
-    for (int64_t k = 0; k < a->window; k++) {
-        const vf32 tap = vload(weights + k * DEPTHWISE_GROUP);
-        UNROLLED
-        for (int p = 0; p < PIXELS; p++) {
-            const int64_t j = s->left + p * a->stride + k * a->dilation;
-            sums[p] = vfma(
-                load_channels(j >= 0 && j < a->input ? x + j * s->step : zero_segment, dtype, lanes, source),
-                tap, sums[p]);
+    for (int64_t start = 0; start < a->window; start += LONGEST_CHAIN / 2) {
+        vf32 part[PIXELS] = {{0}};
+        for (int64_t k = start; k < min64(a->window, start + LONGEST_CHAIN / 2); k++) {
+            const vf32 tap = vload(weights + k * DEPTHWISE_GROUP);
+            UNROLLED
+            for (int p = 0; p < PIXELS; p++) {
+                const int64_t j = s->left + p * a->stride + k * a->dilation;
+                part[p] = vfma(load_channels(j >= 0 && j < a->input ? x + j * s->step : zero_segment, dtype,
+                                             lanes, source),
+                               tap, part[p]);
+            }
         }
+        UNROLLED
+        for (int p = 0; p < PIXELS; p++)
+            sums[p] += part[p];
     }
 }
 
@@ -158,8 +169,8 @@ void ISA_SYMBOL(depthwise_run_row)(const depthwise_row *r)
     const conv_axis *a = r->width;
     int i = 0;
     while (shapes[i].grouped != (r->group > 1) ||
-           (shapes[i].window != 0 &&
-            (shapes[i].window != a->window || shapes[i].stride != a->stride || a->dilation != 1)))
+           (shapes[i].window != 0 && (shapes[i].window != a->window || shapes[i].stride != a->stride ||
+                                      a->dilation != 1 || r->taps * r->group > LONGEST_CHAIN)))
         i++;
     shapes[i].run(r);
 }

@@ -40,8 +40,9 @@ static double estimate(const node *n, const winograd *w)
     const double rows = (double)w->points * (double)(e->rows > 8 ? round_up(w->patches, 16) : w->patches);
     const double depth = (double)w->depth_blocks * (double)round_up(w->piece, e->depth_multiple);
     const double columns = (double)round_up(w->c.filters, e->lanes);
-    /* Weights that do not stay in the second-level cache are read again for each block of patches. */
-    const double slowing = weight_bytes(w) > (double)cpu.l2_bytes ? 1.12 : 1;
+    /* Weights that do not stay in the second-level cache are read again for each block of patches. Its true
+     * size must not sway the choice of method, which shows in the result. */
+    const double slowing = weight_bytes(w) > 1e6 ? 1.12 : 1;
     const double arithmetic = rows * (depth + 4) * columns / e->products_per_second * slowing;
     double seconds =
         engine_seconds(arithmetic, weight_bytes(w)) + rows * (depth + columns) * 1.7e-9 / e->lanes + 2e-6;

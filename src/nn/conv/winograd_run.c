@@ -1,8 +1,11 @@
 /* Running a Winograd convolution: each task transforms a block of patches, multiplies and transforms back. */
 #include "base/dtype.h"
 #include "nn/conv/winograd.h"
+#include "op/tensor.h"
 #include "runtime/cpu/parallel.h"
 
+#include <math.h>
+#include <pumice/half.h>
 #include <string.h>
 
 typedef struct job {
@@ -193,6 +196,28 @@ static void run_task(void *context, int64_t task, int worker)
         w->engine->end();
 }
 
+/* A patch's rounding errors follow its largest input, and reach outputs whose own windows do not hold that.
+ * An epilogue may then clamp the large outputs away, so inputs far above the usual size are not carried. */
+static bool has_outliers(const pumice_tensor *x, const value_range *range)
+{
+    enum { SAMPLES = 64, MOST_ABOVE_MEDIAN = 1024 };
+    const float usual = pumice_f32_from_bits(range->largest) / MOST_ABOVE_MEDIAN;
+    const uint64_t count = (uint64_t)tensor_count(x);
+    int votes = 0;
+    for (uint64_t i = 1; i <= SAMPLES && count > 0; i++) {
+        uint64_t position = i * 0x9e3779b97f4a7c15U; /* a fraction, whose digits are the index */
+        int64_t offset = 0;
+        for (int axis = 0; axis < x->rank; axis++) {
+            const unsigned __int128 scaled = (unsigned __int128)position * (uint64_t)x->shape[axis];
+            offset += (int64_t)(scaled >> 64) * x->strides[axis];
+            position = (uint64_t)scaled;
+        }
+        const double magnitude = fabs(element_load(x->data, x->dtype, offset));
+        votes += magnitude == 0 ? 0 : magnitude < usual ? 1 : -1;
+    }
+    return votes > 0;
+}
+
 pumice_status winograd_run(pumice_stream *stream, const node *n, const solution *s, const void *packed,
                            void *workspace)
 {
@@ -201,6 +226,8 @@ pumice_status winograd_run(pumice_stream *stream, const node *n, const solution 
     for (int worker = 0; worker < s->workers; worker++)
         *(int64_t *)(j.workspace + (size_t)worker * j.w->worker_bytes) = -1;
     cpu_parallel(stream, s->workers, j.w->patch_blocks * j.w->panel_blocks, run_task, &j);
-    return range_is_moderate(&j.inputs) && engine_carries(j.w->engine, &j.transformed) ? PUMICE_OK
-                                                                                       : SOLVER_GIVES_WAY;
+    return range_is_moderate(&j.inputs) && !has_outliers(&n->inputs[0], &j.inputs) &&
+                   engine_carries(j.w->engine, &j.transformed)
+               ? PUMICE_OK
+               : SOLVER_GIVES_WAY;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* STEP rows of B are summed in registers, and AXPY_BLOCK in one buffer. Columns go PAIR at a time. */
-enum { STEP = 8, AXPY_BLOCK = 256 * STEP, PAIR = 2 * VF32_LANES };
+enum { STEP = 8, AXPY_BLOCK = 128 * STEP, PAIR = 2 * VF32_LANES };
 
 typedef float row_sums[SKINNY_ROWS][AXPY_COLUMNS];
 
@@ -89,16 +89,18 @@ void ISA_SYMBOL(axpy_rows)(const block *a, const block *b, int rows, int columns
                            int64_t sums_stride)
 {
     alignas(CACHE_LINE) row_sums part;
+    double totals[SKINNY_ROWS][AXPY_COLUMNS];
     for (int64_t start = 0; start < depth; start += AXPY_BLOCK) {
+        const int64_t end = min64(depth, start + AXPY_BLOCK);
         for (int r = 0; r < SKINNY_ROWS; r++)
             memset(part[r], 0, (size_t)round_up(columns, PAIR) * sizeof(float));
-        FOR_DTYPE(a->dtype, dtype,
-                  add_block(dtype, a, b, rows, columns, start, min64(depth, start + AXPY_BLOCK), part));
+        FOR_DTYPE(a->dtype, dtype, add_block(dtype, a, b, rows, columns, start, end, part));
         for (int r = 0; r < rows; r++) {
             for (unsigned c = 0; c < (unsigned)columns; c++) {
                 const unsigned at =
                     a->dtype == PUMICE_BF16 ? c - c % PAIR + c % 2 * VF32_LANES + c % PAIR / 2 : c;
-                sums[r * sums_stride + c] = part[r][at] + (start > 0 ? sums[r * sums_stride + c] : 0);
+                totals[r][c] = part[r][at] + (start > 0 ? totals[r][c] : 0);
+                sums[r * sums_stride + c] = (float)totals[r][c];
             }
         }
     }

@@ -71,6 +71,6 @@ pumice_status product_run(pumice_stream *stream, const product *p, const product
                           const void *packed, void *workspace);
 
 /* Sums of this many depth blocks move to a second buffer, so that no chain of additions is longer. */
-enum { BLOCKS_PER_TOTAL = 512 };
+enum { BLOCKS_PER_TOTAL = 64 };
 
 #endif
