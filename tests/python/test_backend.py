@@ -130,6 +130,45 @@ def test_a_buffer_that_the_model_writes_is_not_frozen(x):
         assert_same(run(x), (x + count) * (count + 1))
 
 
+def test_what_one_graph_writes_no_other_freezes(x):
+    model = small_network()
+    run = compiled(model, freeze=True)
+    for _ in range(2):
+        assert_same(run.eval()(x), model(x))
+        run.train()(x * 3)
+
+
+def test_a_buffer_is_not_frozen_when_its_memory_is_written_through_another(x):
+    class Window(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("whole", torch.zeros(16))
+            self.register_buffer("part", self.whole[:8])
+
+        def forward(self, x):
+            self.whole += 1
+            return x + self.part
+
+    run = compiled(Window(), freeze=True)
+    for count in (1, 2):
+        assert_same(run(x), x + count)
+
+
+def test_a_buffer_replaced_on_every_call_is_not_planned_for_every_time(x):
+    class Recurrent(torch.nn.Linear):
+        def forward(self, x):
+            self.state = super().forward(x + self.state)
+            return self.state
+
+    model, state = Recurrent(8, 8), torch.zeros_like(x)
+    model.register_buffer("state", state.clone())
+    run = compiled(model, freeze=True)
+    for _ in range(6):
+        state = torch.nn.functional.linear(x + state, model.weight, model.bias)
+        assert_same(run(x), state)
+    assert plans() == 2
+
+
 @pytest.mark.parametrize("dynamic", [None, True])
 def test_changing_shapes_use_a_bounded_cache(dynamic):
     model = small_network()
@@ -194,8 +233,13 @@ def writes_out(x):
     return y * 3
 
 
+def reads_around_a_write(x):
+    return (x * 2)[1].add_(1).as_strided((9,), (1,), 188) * 3
+
+
 @pytest.mark.parametrize(
-    "function", [writes_input, writes_through_a_view, assigns_slices, writes_a_literal, writes_out]
+    "function",
+    [writes_input, writes_through_a_view, assigns_slices, writes_a_literal, writes_out, reads_around_a_write],
 )
 def test_mutation(function, x):
     assert_like_eager(function, x)

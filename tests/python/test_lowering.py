@@ -31,6 +31,7 @@ LOWERED = {
         x.erf(),
     ),
     "powers": lambda x, y: (x**2, x**3, x**0.5, x**-0.5, x**-1, x**1.7, x**0, 2**y, x.abs() ** y),
+    "negative base": lambda x, y: (-2) ** (y * 1e9).clamp(-2, 3),
     "clamps": lambda x, y: (
         x.clamp(-1, 0.5),
         x.clamp(min=0),
@@ -61,12 +62,16 @@ LOWERED = {
         x.double() * y,
         x * y[0, 0, 0].double(),
         x.sum(dtype=torch.double),
+        torch.stack([y + 1e5, y - 9e4]).mean(0, dtype=torch.half),
     ),
     "literals": lambda x, y: x * torch.tensor(2.5) + torch.arange(6.0) - torch.ones(6, 1),
     "products": lambda x, y: (
         y[0] @ y[1].t(),
         x @ y,
         y @ y.mT,
+        x @ y[0, 0],
+        y[0, 0] @ y[0],
+        y[0, 0] @ y[1, 1],
         f.linear(x, y[0], y[1, 0]),
         f.linear(x, y[0]),
     ),
@@ -118,7 +123,19 @@ LOWERED = {
         torch.cat([x, x * 2], 1),
         torch.cat([x, y[None].half()]),
         torch.stack([y, x[1]], -1),
+        torch.cat([torch.empty(0), y], 1),
     ),
+    "pads": lambda x, y: (
+        f.pad(x, (1, 2, 0, 3)),
+        f.pad(x, (-1, 2, 3, -2, 1, 0), value=-torch.inf),
+        f.pad(x, (5, 1, -1, 3), "reflect"),
+        f.pad(y, (2, -1), "reflect"),
+        f.pad(x, (9, -1, 0, 2), "replicate"),
+    ),
+    "padded conv": lambda x, y: [
+        f.conv2d(f.pad(x, amounts, value=value), x[:, :, :3, :2], stride=2, padding=(1, 0))
+        for amounts, value in [((0, 1, 2, 3), 0), ((1, 1), 2), ((-1, 1), 0), ((1, 0, 0, 0, 1, -1), 0)]
+    ],
     "slices": lambda x, y: (
         x[:, 1:-1, ::2, -4:] + 1,
         y[:, 9:] + 1,
@@ -159,6 +176,13 @@ def test_lowered(name, layout):
         LOWERED[name], torch.randn(2, 4, 6, 6).to(memory_format=layout), torch.randn(4, 6, 6), strict=True
     )
     assert pumice.torch.report().plans == 1
+
+
+def test_a_convolution_absorbs_zero_padding():
+    x, weights = torch.randn(2, 4, 6, 6), torch.randn(3, 4, 3, 3)
+    with pumice.torch.profile() as steps:
+        assert_like_eager(lambda x, w: f.conv2d(f.pad(x, (0, 1, 0, 1)), w, stride=2), x, weights)
+    assert [step.op for step, _ in steps if step.op in ("conv", "concat")] == ["conv"] * 2
 
 
 @pytest.mark.parametrize("op", LEFT)

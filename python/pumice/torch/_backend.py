@@ -1,10 +1,10 @@
 """The torch.compile back end: for each of Dynamo's graphs, a bounded cache of programs."""
 
+import operator
 import weakref
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 from threading import RLock
 from typing import Any
 
@@ -17,8 +17,18 @@ from pumice.torch._interop import new_stream
 from pumice.torch._program import Program
 from pumice.torch._report import Fallback, note_fallbacks
 from pumice.torch._schedule import Schedule
+from pumice.torch._trace import Trace, Value
 
 SHAPES_KEPT = 8  # for each graph, and for each model that shares a frozen one
+
+# What one frozen graph writes, such as batch norm's statistics in training mode, no other may freeze.
+_written: weakref.WeakSet[torch.UntypedStorage] = weakref.WeakSet()
+_frozen_graphs: weakref.WeakSet["_CompiledGraph"] = weakref.WeakSet()
+_writers_lock = RLock()
+
+
+def _is_written(weight: torch.Tensor) -> bool:
+    return weight.untyped_storage() in _written
 
 
 @dataclass
@@ -33,15 +43,16 @@ class _CompiledGraph:
     ) -> None:
         self._module, self._freeze, self._strict = module, freeze, strict
         self._facts = _private.read_graph(module, examples)
-        frozen = set(self._facts.weights) if freeze else set()
-        self._frozen = [position in frozen for position in range(max(frozen, default=-1) + 1)]
+        self._frozen = self._facts.weights if freeze else []
         self._models: dict[tuple[int, ...], _Model] = {}
+        self._latest: dict[int, weakref.ref[torch.Tensor]] = {}  # the newest model's weights, by position
         self._lock = RLock()
+        if freeze:
+            with _writers_lock:
+                _frozen_graphs.add(self)
 
     def run(self, *args: Any) -> tuple[Any, ...]:
         facts = self._facts
-        # Dynamo gives all instances of a class one graph, so the weights themselves say whose call this is.
-        identity = tuple(map(id, compress(args, self._frozen)))
         sizes = (
             torch.get_num_threads(),
             *[args[position] for position in facts.sizes],
@@ -49,7 +60,7 @@ class _CompiledGraph:
             *[(args[position].shape, args[position].stride()) for position in facts.resizable],
         )
         with self._lock:
-            programs = (self._models.get(identity) or self._add_model(identity, args)).programs
+            programs = (self._models.get(self._identity(args)) or self._add_model(args)).programs
             if sizes not in programs:
                 programs[sizes] = self._compile(args)
                 if len(programs) > SHAPES_KEPT:
@@ -58,15 +69,44 @@ class _CompiledGraph:
             program = programs[sizes]
         return program(*args)
 
-    def _add_model(self, identity: tuple[int, ...], args: Sequence[Any]) -> _Model:
+    def _identity(self, args: Sequence[Any]) -> tuple[int, ...]:
+        """Dynamo gives all instances of a class one graph, so the weights say whose call this is."""
+        return tuple(map(id, map(args.__getitem__, self._frozen)))
+
+    def _add_model(self, args: Sequence[Any]) -> _Model:
         """Its plans go when any weight does, before another tensor can take that id."""
+        if any(weight() is args[position] for position, weight in self._latest.items()):
+            # A buffer that the same model replaced is its state: freezing that would plan on every call.
+            gone = {position for position, weight in self._latest.items() if weight() is None}
+            if state := {position for position in gone if type(args[position]) is torch.Tensor}:
+                self._frozen = [position for position in self._frozen if position not in state]
+                self._models.clear()
+        identity = self._identity(args)
 
         def forget(_: object) -> None:
             self._models.pop(identity, None)
 
-        model = _Model([weakref.ref(weight, forget) for weight in compress(args, self._frozen)])
+        self._latest = {position: weakref.ref(args[position]) for position in self._frozen}
+        model = _Model([weakref.ref(args[position], forget) for position in self._frozen])
         self._models[identity] = model
         return model
+
+    def _constants(self, trace: Trace, args: Sequence[Any]) -> set[Value]:
+        """What may be frozen. Other graphs lose the plans that froze a weight which this one writes."""
+        roots = {value.root for call in trace.calls for value in call.writes}
+        weights = (args[position] for position in self._facts.weights if trace.arguments[position] in roots)
+        with _writers_lock:
+            news = {weight.untyped_storage() for weight in weights if not _is_written(weight)}
+            _written.update(news)
+            for graph in set(_frozen_graphs) - {self} if news else ():
+                for identity, model in graph._models.copy().items():
+                    held = (weight() for weight in model.watched)
+                    if any(weight is not None and weight.untyped_storage() in news for weight in held):
+                        graph._models.pop(identity, None)
+            fixed = {
+                trace.arguments[position] for position in self._frozen if not _is_written(args[position])
+            }
+        return fixed | set(trace.captured)
 
     def _compile(self, args: Sequence[Any]) -> Runner:
         facts, original = self._facts, self._module.forward
@@ -75,8 +115,7 @@ class _CompiledGraph:
             if facts.obstacle:
                 raise UnsupportedError(facts.obstacle)
             trace = _private.trace(self._module, facts, args)
-            frozen = {trace.arguments[position] for position in compress(range(len(args)), self._frozen)}
-            schedule = Schedule(trace, frozen | set(trace.captured) if self._freeze else set(), stream)
+            schedule = Schedule(trace, self._constants(trace, args) if self._freeze else set(), stream)
             if facts.differentiable:
                 check_repeatable(trace, schedule)
         except UnsupportedError as error:
@@ -90,6 +129,16 @@ class _CompiledGraph:
             return program
         activations = sorted(set(trace.arguments) - set(facts.weights))
         return Differentiable(program, original, facts, list(trace.arguments), activations, self._strict)
+
+
+def _mend_powers(module: torch.fx.GraphModule) -> None:
+    """FX writes (-2) ** x into its Python without the parentheses, so make each such power a call."""
+    for part in module.modules():
+        if isinstance(part, torch.fx.GraphModule):
+            for node in part.graph.find_nodes(op="call_function", target=operator.pow):
+                if not isinstance(node.args[0], torch.fx.Node):
+                    node.target = pow
+                    part.recompile()
 
 
 def backend(
@@ -115,4 +164,5 @@ def backend(
         if not isinstance(value, bool):
             raise TypeError(f"Pumice's option {option!r} must be True or False, not {value!r}")
         settings[option] = value
+    _mend_powers(module)
     return _CompiledGraph(module, examples, **settings).run

@@ -135,7 +135,9 @@ def elu(site: Site, x: Tensor, alpha: float = 1, scale: float = 1, input_scale: 
 
 
 def matmul(site: Site, a: Tensor, b: Tensor) -> Tensor:
-    return pumice.matmul(site.stream, a, b)
+    a = a.reshape((1, *a.shape)) if a.rank == 1 else a
+    b = b.reshape((*b.shape, 1)) if b.rank == 1 else b
+    return reshape(site, pumice.matmul(site.stream, a, b))
 
 
 def add_matmul(site: Site, bias: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
@@ -154,6 +156,42 @@ def spread(values: Ints | int, count: int) -> list[int]:
     return listed * count if len(listed) == 1 else listed
 
 
+class ZeroPadded(Tensor):
+    """Knows what it was before, so that a convolution can read that and pad for itself."""
+
+    def __init__(self, padded: Tensor, source: Tensor, widths: list[tuple[int, int]]) -> None:
+        self.struct, self.owner, self.source, self.widths = padded.struct, padded.owner, source, widths
+
+
+def pad(mode: str, site: Site, x: Tensor, amounts: Ints, value: float = 0) -> Tensor:
+    """`amounts` come in pairs from the last axis back, and negative ones crop."""
+
+    def border(y: Tensor, axis: int, positions: range) -> list[Tensor]:
+        last = y.shape[axis] - 1
+        if mode == "reflect":
+            return [y.slice(axis, last - abs(last - abs(position)), 1) for position in positions]
+        if not positions:
+            return []
+        edge = y.slice(axis, 0 if positions[0] < 0 else last, 1)
+        edge = edge.expand([*y.shape[:axis], len(positions), *y.shape[axis + 1 :]])
+        return [edge if mode == "replicate" else pumice.pointwise(site.stream, repr(float(value)), edge)]
+
+    widths = [(0, 0)] * (x.rank - len(amounts) // 2) + [*zip(amounts[::2], amounts[1::2], strict=True)][::-1]
+    y = x
+    for axis, (before, after) in enumerate(widths):
+        if before or after:
+            extent, start = y.shape[axis], max(-before, 0)
+            kept = y.slice(axis, start, extent - start + min(after, 0))
+            parts = [
+                *border(y, axis, range(-before, 0)),
+                kept,
+                *border(y, axis, range(extent, extent + after)),
+            ]
+            y = pumice.concat(site.stream, parts, axis)
+    spatial = widths[:2] == [(0, 0)] * 2 and min(amounts, default=0) >= 0
+    return ZeroPadded(y, x, widths[2:]) if mode == "constant" and value == 0 and spatial else y
+
+
 def convolution(
     site: Site,
     x: Tensor,
@@ -169,11 +207,12 @@ def convolution(
     if transposed:
         raise UnsupportedError("it is transposed")
     stride, padding, dilation = (spread(values, x.rank - 2) for values in (stride, padding, dilation))
+    x, widths = (x.source, x.widths) if isinstance(x, ZeroPadded) else (x, [(0, 0)] * len(padding))
     geometry: dict[str, Any] = {
         "stride": stride,
         "dilation": dilation,
-        "pad_before": padding,
-        "pad_after": padding,
+        "pad_before": [own + before for own, (before, _) in zip(padding, widths, strict=True)],
+        "pad_after": [own + after for own, (_, after) in zip(padding, widths, strict=True)],
     }
     return pumice.conv(site.stream, x, weights, bias, groups=groups, **geometry)
 
@@ -246,10 +285,15 @@ def reduce(
     mode: ReduceMode, site: Site, x: Tensor, axes: Ints | int | None = None, *_: object, **__: object
 ) -> Tensor:
     listed = [axes] if isinstance(axes, int) else axes or range(x.rank)
-    return reshape(site, pumice.reduce(site.stream, convert(site, x), mode, listed))
+    if mode != "mean" or site.blank.dtype not in ("f16", "bf16"):
+        x = convert(site, x)
+    elif x.dtype != site.blank.dtype:  # PyTorch narrows a mean only at the end
+        x = pumice.copy(site.stream, x, out=Tensor("f32"))
+    return reshape(site, convert(site, pumice.reduce(site.stream, x, mode, listed)))
 
 
 def concat(site: Site, parts: Sequence[Tensor], axis: int = 0) -> Tensor:
+    parts = [part for part in parts if part.shape != (0,)] or parts  # PyTorch takes these with any shape
     return pumice.concat(site.stream, [convert(site, part) for part in parts], axis)
 
 
@@ -293,7 +337,7 @@ _OPERATIONS: dict[str, Lowering] = {
     "gelu": gelu,
     "elu": elu,
     "clone _to_copy": convert,
-    "mm bmm": matmul,
+    "mm bmm mv dot": matmul,
     "addmm baddbmm": add_matmul,
     "convolution": convolution,
     "native_batch_norm": batch_norm,
@@ -312,6 +356,9 @@ _OPERATIONS: dict[str, Lowering] = {
     "_log_softmax": lambda site, x, axis, _: pumice.log_softmax(site.stream, x, axis, out=site.blank),
     "cat": concat,
     "stack": stack,
+    "constant_pad_nd": partial(pad, "constant"),
+    "reflection_pad1d reflection_pad2d reflection_pad3d": partial(pad, "reflect"),
+    "replication_pad1d replication_pad2d replication_pad3d": partial(pad, "replicate"),
 }
 
 

@@ -72,6 +72,7 @@ class _Builder:
                     self.add_call(call)
         for value in schedule.outputs:
             self.provide(value)
+        self.known.clear()  # now, and not whenever the garbage collector gets to this builder
 
     def constant(self, value: Value) -> torch.Tensor:
         if value not in self.known:
@@ -123,6 +124,7 @@ class _Builder:
             for value in outputs:
                 recording.output(tensors[value], value.strides)
             plan = pumice.Plan(self.stream, recording.finish())
+        tensors.clear()  # the two functions form a cycle, which only the garbage collector frees
         self.steps.append((partial(_run_plan, plan, inputs, outputs), inputs))
         _report.note_plan()
 

@@ -77,10 +77,13 @@ class Schedule:
     def _drop_private_writes(self, calls: list[Call]) -> None:
         """A write that nothing else can see, such as an in-place ReLU's, becomes a new value."""
         needed_until: dict[Value, int] = defaultdict(int)  # by root, over the values made so far
+        # These can reach the memory around their input, which a new value would not have.
+        reaching = (call for call in calls if "as_strided" in call.name and self._refusals[call])
+        exposed = {call.inputs[0].root for call in reaching}
         for time, call in enumerate(calls):
             if call.writes and not self._refusals[call]:
                 root = call.writes[0].root
-                if root.producer and needed_until[root] <= time:
+                if root.producer and root not in exposed and needed_until[root] <= time:
                     call.writes, call.results[0].aliases = [], None
             for value in call.results:
                 root = value.root
