@@ -201,6 +201,18 @@ def test_changing_numbers_and_strides(x):
         assert_same(run(*args), function(*args))
 
 
+@pytest.mark.parametrize("freeze", [False, True])
+def test_numpy_arrays_are_inputs_like_any_other(x, freeze):
+    def function(x, row, single):
+        return x * torch.from_numpy(row) + torch.as_tensor(single)
+
+    run = compiled(function, freeze=freeze, strict=True)
+    for _ in range(3):
+        args = x, torch.randn(8).numpy(), torch.randn(1).numpy()
+        assert_same(run(*args), function(*args))
+    assert plans() == 1
+
+
 def writes_input(x):
     before = x * 2
     x[0].add_(1)
@@ -233,13 +245,25 @@ def writes_out(x):
     return y * 3
 
 
+def writes_overlapping_windows(x):
+    return (x * 2).unfold(-1, 2, 1).relu_()
+
+
 def reads_around_a_write(x):
     return (x * 2)[1].add_(1).as_strided((9,), (1,), 188) * 3
 
 
 @pytest.mark.parametrize(
     "function",
-    [writes_input, writes_through_a_view, assigns_slices, writes_a_literal, writes_out, reads_around_a_write],
+    [
+        writes_input,
+        writes_through_a_view,
+        assigns_slices,
+        writes_a_literal,
+        writes_out,
+        reads_around_a_write,
+        writes_overlapping_windows,
+    ],
 )
 def test_mutation(function, x):
     assert_like_eager(function, x)

@@ -63,7 +63,7 @@ def read_graph(module: torch.fx.GraphModule, examples: Sequence[object]) -> Grap
         argument = node.meta["grapharg"]
         if isinstance(example, int | torch.SymInt):
             facts.sizes.append(position)
-        elif argument.pass_arg_as_tensor:
+        elif argument.pass_arg_as_tensor and not argument.is_tensor:  # NumPy's arrays arrive so too
             facts.numbers.append(position)
         elif type(example) not in (torch.Tensor, torch.nn.Parameter):
             facts.obstacle = f"an input is a {type(example).__name__}"

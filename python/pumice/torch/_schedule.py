@@ -77,9 +77,9 @@ class Schedule:
     def _drop_private_writes(self, calls: list[Call]) -> None:
         """A write that nothing else can see, such as an in-place ReLU's, becomes a new value."""
         needed_until: dict[Value, int] = defaultdict(int)  # by root, over the values made so far
-        # These can reach the memory around their input, which a new value would not have.
-        reaching = (call for call in calls if "as_strided" in call.name and self._refusals[call])
-        exposed = {call.inputs[0].root for call in reaching}
+        # These can reach around their input, or see one element twice. A new value would allow neither.
+        reaching = (call for call in calls if call.name.startswith(("aten.as_strided", "aten.unfold")))
+        exposed = {call.inputs[0].root for call in reaching if self._refusals[call]}
         for time, call in enumerate(calls):
             if call.writes and not self._refusals[call]:
                 root = call.writes[0].root
