@@ -77,10 +77,13 @@ class Schedule:
     def _drop_private_writes(self, calls: list[Call]) -> None:
         """A write that nothing else can see, such as an in-place ReLU's, becomes a new value."""
         needed_until: dict[Value, int] = defaultdict(int)  # by root, over the values made so far
+        # These can reach around their input, or see one element twice. A new value would allow neither.
+        reaching = (call for call in calls if call.name.startswith(("aten.as_strided", "aten.unfold")))
+        exposed = {call.inputs[0].root for call in reaching if self._refusals[call]}
         for time, call in enumerate(calls):
             if call.writes and not self._refusals[call]:
                 root = call.writes[0].root
-                if root.producer and needed_until[root] <= time:
+                if root.producer and root not in exposed and needed_until[root] <= time:
                     call.writes, call.results[0].aliases = [], None
             for value in call.results:
                 root = value.root
