@@ -151,6 +151,24 @@ static void one_tap_with_channels_first(void **state)
     }
 }
 
+static void filters_of_one_channel(void **state)
+{
+    (void)state;
+    rng r = {13};
+    for (int i = 0; i < 40; i++) {
+        const int rank = 3 + i % 2;
+        problem p = {.options.groups = random_between(&r, 1, 3)};
+        int64_t x[4] = {random_between(&r, 1, 2), p.options.groups};
+        const int64_t w[4] = {p.options.groups * random_between(&r, 1, 2), 1,
+                              random_between(&r, 1, rank == 3 ? 90 : 5), random_between(&r, 1, 5)};
+        p.options.stride[0] = rank == 4 ? random_between(&r, 1, 2) : 1;
+        p.options.dilation[i % 2] = random_between(&r, 1, 2);
+        const int64_t spare = i % 8 < 6 ? 80 : rank == 3 ? 3000 : 330;
+        assert_true(check_random(&r, &p, random_dtype(&r, false), rank, x, w, spare, i) &
+                    solver_bits(&conv_op, "stencil"));
+    }
+}
+
 static void depthwise_windows(void **state)
 {
     (void)state;
@@ -353,6 +371,7 @@ int main(void)
         cmocka_unit_test(random_problems),
         cmocka_unit_test(winograd_windows),
         cmocka_unit_test(one_tap_with_channels_first),
+        cmocka_unit_test(filters_of_one_channel),
         cmocka_unit_test(depthwise_windows),
         cmocka_unit_test(blocked_shapes),
         cmocka_unit_test(fast_methods_give_way),

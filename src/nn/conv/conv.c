@@ -123,7 +123,7 @@ const op_row conv_op = {
     .solvers =
         (const solver *const[]){&conv_direct_amx_bf16, &conv_direct_amx_split, &conv_direct_bf16,
                                 &conv_direct, &conv_winograd_amx_split, &conv_winograd, &conv_depthwise,
-                                &conv_planar_amx_bf16, &conv_planar_bf16, &conv_planar, NULL},
+                                &conv_stencil, &conv_planar_amx_bf16, &conv_planar_bf16, &conv_planar, NULL},
 };
 
 static void take_options(const pumice_conv_options *options, conv_settings *o)

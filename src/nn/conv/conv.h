@@ -9,7 +9,7 @@
 
 extern const op_row conv_op;
 extern const solver conv_direct, conv_direct_bf16, conv_direct_amx_bf16, conv_direct_amx_split;
-extern const solver conv_winograd, conv_winograd_amx_split, conv_depthwise;
+extern const solver conv_winograd, conv_winograd_amx_split, conv_depthwise, conv_stencil;
 extern const solver conv_planar, conv_planar_bf16, conv_planar_amx_bf16;
 
 /* The node's attributes: the options, with their defaults filled in. */

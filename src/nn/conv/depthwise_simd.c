@@ -5,7 +5,7 @@
 #include "nn/matmul/finish.h"
 
 enum {
-    LONGEST_CHAIN = 128,
+
     PIXELS = 7,
     WIDEST_UNROLLED = 7,
     MOST_INPUTS = 2 * (PIXELS - 1) + WIDEST_UNROLLED

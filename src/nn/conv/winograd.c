@@ -8,7 +8,7 @@
 
 _Static_assert(sizeof(winograd) <= sizeof(((solution *)0)->state), "the state must fit in a solution");
 
-/* Sums of LONGEST_PIECE products err by about 2.5e-7, which this keeps within f32's bound of 2e-6. */
+/* The sums err by at most 2.5e-7, which this keeps within f32's bound of 2e-6. */
 #define MAX_AMPLIFICATION 5.5F
 /* Limits on the workspace: for one worker, and for weights that are transformed on each call. */
 enum { MOST_SCRATCH = 5 << 20, MOST_PASSING_WEIGHTS = 40 << 20 };
@@ -143,10 +143,8 @@ static const char *prepare(const node *n, solution *s)
     conv_describe(n, &w->c);
     if (c->groups > 1 || c->channels < FEWEST_CHANNELS)
         return "it needs one group, of at least 8 channels";
-    /* A window along one axis gets the methods of eight points, whose inputs can round badly too. */
-    const int64_t longest =
-        c->axes[HEIGHT].window == 1 || c->axes[WIDTH].window == 1 ? LONGEST_PIECE / 2 : LONGEST_PIECE;
-    w->piece = min64(c->channels, round_up(ceil_div(c->channels, ceil_div(c->channels, longest)), 32));
+    w->piece = min64(c->channels, round_up(ceil_div(c->channels, ceil_div(c->channels, LONGEST_PIECE)), 32));
+
     w->pieces = ceil_div(c->channels, w->piece);
     w->depth_blocks = w->pieces * c->axes[DEPTH].window;
     if (w->depth_blocks > MAX_DEPTH_BLOCKS)

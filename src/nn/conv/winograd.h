@@ -9,7 +9,9 @@
 #include "nn/conv/transform.h"
 
 enum {
-    LONGEST_PIECE = 128, /* channels in one chain of additions: the methods amplify its rounding errors */
+    LONGEST_PIECE = 128, /* channels in one tile */
+    AMPLIFIED_CHAIN =
+        32, /* the chain of additions for an f32 result: the methods amplify its rounding errors */
     STRIP_CHANNELS = 64, /* a strip of patches passes between the two methods in the first-level cache */
     STRIP_VALUES = 6 * 18,
 };

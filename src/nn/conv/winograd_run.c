@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <pumice/half.h>
+
 #include <string.h>
 
 typedef struct job {
@@ -131,6 +132,7 @@ static void multiply_panel(job *j, int64_t panel, int64_t patches, char *scratch
     const char *rows[MAX_TILE_ROWS + TILE_SLACK] = {0};
     tile t = {.a = rows,
               .across = 1,
+              .chain = j->n->output.dtype == PUMICE_F32 ? AMPLIFIED_CHAIN : LONGEST_CHAIN,
               .columns = (int)min64(w->panel, w->c.filters - panel * w->panel),
               .sums_stride = round_up(w->panel, 16) * 4};
     t.b = j->weights + winograd_weights_at(w, panel, 0, 0);

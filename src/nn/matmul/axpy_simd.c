@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* STEP rows of B are summed in registers, and AXPY_BLOCK in one buffer. Columns go PAIR at a time. */
-enum { STEP = 8, AXPY_BLOCK = 128 * STEP, PAIR = 2 * VF32_LANES };
+enum { STEP = 8, AXPY_BLOCK = LONGEST_CHAIN * STEP, PAIR = 2 * VF32_LANES };
 
 typedef float row_sums[SKINNY_ROWS][AXPY_COLUMNS];
 

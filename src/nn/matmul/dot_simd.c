@@ -3,7 +3,7 @@
 #include "simd/simd.h"
 
 /* Lanes sum this many elements between them; the blocks' sums are then added in f64. */
-enum { DOT_BLOCK = 128 * VF32_LANES, ROWS_AT_ONCE = VECTOR_REGISTERS / 8 };
+enum { DOT_BLOCK = LONGEST_CHAIN * VF32_LANES, ROWS_AT_ONCE = VECTOR_REGISTERS / 8 };
 
 ALWAYS_INLINE void dot_step(pumice_dtype dtype, int rows, const char *const *a, const char *const *b,
                             int64_t k, int64_t lanes, vf32 sums[SKINNY_ROWS][DOT_COLUMNS])

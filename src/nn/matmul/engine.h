@@ -11,6 +11,9 @@
 
 enum { MAX_TILE_ROWS = 32, TILE_SLACK = 8, MAX_TILE_DEPTH = 1152, MAX_SEGMENT_BYTES = 2 * MAX_TILE_DEPTH };
 
+/* Equal terms round alike, and a chain of 256 can break f32's bound. */
+enum { LONGEST_CHAIN = 128 };
+
 /* B is packed this many rows at a time, while as many more are fetched: memory is fastest along a few rows.
  */
 enum { PACKED_ROWS = 8 };
@@ -20,6 +23,7 @@ typedef struct tile {
     const char **a;   /* segment s of row r is at a[s * rows + r]; TILE_SLACK more entries can be read */
     int64_t segments; /* at least one */
     int64_t length;   /* of each segment, in elements; may be zero */
+    int64_t chain;    /* the most terms that the f32 engine adds one after another */
     const char *b;
     int64_t b_step; /* bytes from one depth step to the next */
 

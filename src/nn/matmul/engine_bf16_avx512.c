@@ -4,7 +4,7 @@
 #define TILE_OUTPUT PUMICE_BF16
 #define TILE_ELEMENT 2
 #define TILE_WORD 4
-#define TILE_CHAIN 0
+#define TILE_CHAINS false
 
 #define tile_multiply_add(a, b, sum, uses_of_a) vdot_bf16(a, b, sum)
 

@@ -4,7 +4,7 @@
 #define TILE_OUTPUT PUMICE_F32
 #define TILE_ELEMENT 4
 #define TILE_WORD 4
-#define TILE_CHAIN 128 /* equal terms round alike, and 256 of them can break f32's bound */
+#define TILE_CHAINS true
 
 #define tile_broadcast(p, whole) ((void)(whole), vsplat(*(const float *)(p)))
 /* A single use lets the compiler fold the broadcast into the instruction. */

@@ -4,7 +4,7 @@
 #define TILE_OUTPUT PUMICE_NO_DTYPE
 #define TILE_ELEMENT 8
 #define TILE_WORD 8
-#define TILE_CHAIN 0
+#define TILE_CHAINS false
 
 #define tile_broadcast(p, whole) ((void)(whole), (vf32)vsplat64(*(const double *)(p)))
 

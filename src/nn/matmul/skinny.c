@@ -2,7 +2,6 @@
  * of scaled rows if its rows do. */
 #include "nn/matmul/skinny.h"
 
-#include "nn/matmul/engine.h"
 #include "nn/matmul/matmul.h"
 #include "op/tensor.h"
 #include "runtime/cpu/parallel.h"

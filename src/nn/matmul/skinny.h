@@ -2,7 +2,7 @@
 #ifndef SRC_NN_MATMUL_SKINNY_H
 #define SRC_NN_MATMUL_SKINNY_H
 
-#include "nn/matmul/result.h"
+#include "nn/matmul/engine.h"
 #include "runtime/cpu/isa.h"
 
 enum { SKINNY_ROWS = 4, DOT_COLUMNS = 4, AXPY_COLUMNS = 1024 };

@@ -2,7 +2,7 @@
  *
  *   TILE_OUTPUT                     the output type that it finishes in registers, or PUMICE_NO_DTYPE
  *   TILE_ELEMENT, TILE_WORD         bytes in an element of A, and in a word
- *   TILE_CHAIN                      the most terms to add one after another, or 0 for all of a tile's
+ *   TILE_CHAINS                     whether it keeps to a tile's `chain`
  *   tile_broadcast(p, whole)        the word at `p`, or only its first element, in every lane
  *   tile_multiply_add(a, b, sum, uses_of_a), tile_add(a, b)
  *   tile_store_row(p, values, vectors, last_lanes)    as TILE_OUTPUT
@@ -117,7 +117,7 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
 {
     /* One vector of sums is too few to hide the multiplier's latency, so odd steps get their own. */
     const bool two_chains = vectors == 1 && VECTOR_REGISTERS == 32;
-    const int64_t longest = (two_chains ? 2 : 1) * (int64_t)TILE_CHAIN * TILE_ELEMENT;
+    const int64_t longest = (two_chains ? 2 : 1) * t->chain * TILE_ELEMENT;
     const int64_t bytes = t->length * TILE_ELEMENT;
     tile_sums odd;
     alignas(CACHE_LINE) char earlier[sizeof(tile_sums)];
@@ -128,7 +128,7 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
     const char **segment = t->a;
     const char **last = t->a + (t->segments - 1) * rows;
     for (int64_t start = 0, chain = 0;;) {
-        const int64_t piece = TILE_CHAIN > 0 ? min64(longest, bytes - start) : bytes;
+        const int64_t piece = TILE_CHAINS ? min64(longest, bytes - start) : bytes;
         start += piece;
         tile_add_piece(rows, vectors, t, segment, place->a_offset + start, piece, &at, sums,
                        two_chains ? odd : sums);
@@ -139,7 +139,7 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
             start = 0;
         }
         chain += piece;
-        if (TILE_CHAIN == 0 || chain + min64(longest, bytes - start) <= longest)
+        if (!TILE_CHAINS || chain + min64(longest, bytes - start) <= longest)
             continue;
         if (has_earlier)
             tile_add_memory(rows, vectors, earlier, sizeof sums[0], sums);
