@@ -117,8 +117,8 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
 {
     /* One vector of sums is too few to hide the multiplier's latency, so odd steps get their own. */
     const bool two_chains = vectors == 1 && VECTOR_REGISTERS == 32;
-    const int64_t longest = (two_chains ? 2 : 1) * t->chain * TILE_ELEMENT;
     const int64_t bytes = t->length * TILE_ELEMENT;
+    const int64_t longest = TILE_CHAINS ? (two_chains ? 2 : 1) * t->chain * TILE_ELEMENT : INT64_MAX;
     tile_sums odd;
     alignas(CACHE_LINE) char earlier[sizeof(tile_sums)];
     bool has_earlier = false;
@@ -128,7 +128,7 @@ ALWAYS_INLINE const char *tile_accumulate(int rows, int vectors, const tile *t, 
     const char **segment = t->a;
     const char **last = t->a + (t->segments - 1) * rows;
     for (int64_t start = 0, chain = 0;;) {
-        const int64_t piece = TILE_CHAINS ? min64(longest, bytes - start) : bytes;
+        const int64_t piece = min64(longest, bytes - start);
         start += piece;
         tile_add_piece(rows, vectors, t, segment, place->a_offset + start, piece, &at, sums,
                        two_chains ? odd : sums);

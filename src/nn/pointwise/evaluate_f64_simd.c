@@ -59,7 +59,9 @@ static void run_tile(const program *code, const block *blocks, double scratch[][
 {
     const block output = block_from(&blocks[BLOCK_OUTPUT], row, column);
     const double *values[PROGRAM_MAX_STEPS];
-    double *value = scratch[0];
+    double *value = NULL;
+    if (code->count < 1)
+        __builtin_unreachable();
     for (int i = 0; i < code->count; i++) {
         const program_step *step = &code->steps[i];
         value = scratch[i];
