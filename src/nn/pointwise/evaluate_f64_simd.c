@@ -90,6 +90,7 @@ void ISA_SYMBOL(evaluate_f64)(const program *code, int count, const block *block
                               int64_t columns)
 {
     alignas(CACHE_LINE) double scratch[PROGRAM_MAX_STEPS][TILE];
+    __asm__("" : "=m"(scratch)); /* analysers cannot see that each step fills its row before it is read */
     for (int i = 0; i < code->count; i++)
         for (int j = 0; code->steps[i].code == STEP_CONSTANT && j < TILE; j += VF64_LANES)
             vstore(&scratch[i][j], (vf32)vsplat64(code->steps[i].constant));
