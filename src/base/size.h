@@ -46,6 +46,15 @@ static inline bool checked_product(int64_t a, int64_t b, int64_t *product)
     return !__builtin_mul_overflow(a, b, product) && *product <= MAX_ELEMENTS;
 }
 
+/* The largest divisor of `total` up to `most`. Both are positive. */
+static inline int64_t largest_divisor(int64_t total, int64_t most)
+{
+    int64_t divisor = min64(total, most);
+    while (total % divisor != 0)
+        divisor--;
+    return divisor;
+}
+
 /* Where part `index` begins when `total` is cut into `parts` that differ by at most one. */
 static inline int64_t even_split(int64_t total, int64_t parts, int64_t index)
 {

@@ -61,9 +61,8 @@ static int64_t slice_images(const draft *d, int first, int end)
     int64_t bytes = 1;
     for (int i = first; i < end; i++)
         bytes = max64(bytes, image_bytes(&d->nodes[i]));
-    int64_t images = max64(1, SLICE_BYTES / bytes);
-    while (d->nodes[first].output.shape[0] % images != 0)
-        images--;
+    const int64_t images = largest_divisor(d->nodes[first].output.shape[0], max64(1, SLICE_BYTES / bytes));
+
     return images * bytes >= SMALLEST_SLICE_BYTES ? images : 0;
 }
 

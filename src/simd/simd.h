@@ -100,20 +100,11 @@ ALWAYS_INLINE vu16 vto_bf16(vf32 v)
     return vnarrow((vu32)vselect(visnan(v), (vf32)(bits | 0x400000U), (vf32)rounded) >> 16);
 }
 
-/* Runs `statement` with `name` as a constant equal to `dtype`, which is f32, bf16 or f16. */
-#define FOR_DTYPE(dtype, name, statement)                                                                    \
-    do {                                                                                                     \
-        if ((dtype) == PUMICE_F32) {                                                                         \
-            const pumice_dtype name = PUMICE_F32;                                                            \
-            statement;                                                                                       \
-        } else if ((dtype) == PUMICE_BF16) {                                                                 \
-            const pumice_dtype name = PUMICE_BF16;                                                           \
-            statement;                                                                                       \
-        } else {                                                                                             \
-            const pumice_dtype name = PUMICE_F16;                                                            \
-            statement;                                                                                       \
-        }                                                                                                    \
-    } while (0)
+/* Calls an inlined `function(dtype, ...)` with the type as a constant. */
+#define WITH_DTYPE(dtype, function, ...)                                                                     \
+    ((dtype) == PUMICE_F32    ? function(PUMICE_F32, __VA_ARGS__)                                            \
+     : (dtype) == PUMICE_BF16 ? function(PUMICE_BF16, __VA_ARGS__)                                           \
+                              : function(PUMICE_F16, __VA_ARGS__))
 
 /* Loads `n` elements of f32, f16 or bf16 as floats, 0 < n <= VF32_LANES. Constant arguments fold away. */
 ALWAYS_INLINE vf32 vload_as(const void *p, pumice_dtype dtype, int64_t n)

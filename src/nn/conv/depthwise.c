@@ -33,8 +33,7 @@ static const char *prepare(const node *n, solution *s)
     if (n->inputs[0].dtype == PUMICE_F64)
         return "it does not take f64";
     conv_describe(n, &d->c);
-    const engine *e = NULL;
-    (void)engine_find(ENGINE_F32, PUMICE_F32, &e);
+    const engine *e = engine_plain();
     if (c->channels != c->filters || c->channels == 0 || e->lanes % c->channels != 0 ||
         c->channels == DEPTHWISE_GROUP)
         return "it needs as many filters as channels in each group: 1, 2, 4 or 8, within one vector";

@@ -4,12 +4,7 @@
 #include "nn/matmul/engine.h"
 #include "nn/matmul/finish.h"
 
-enum {
-
-    PIXELS = 7,
-    WIDEST_UNROLLED = 7,
-    MOST_INPUTS = 2 * (PIXELS - 1) + WIDEST_UNROLLED
-};
+enum { PIXELS = 7, WIDEST_UNROLLED = 7, MOST_INPUTS = 2 * (PIXELS - 1) + WIDEST_UNROLLED };
 
 /* Output columns [first, first + count). */
 typedef struct span {
@@ -112,7 +107,7 @@ ALWAYS_INLINE void run_vector(int window, int stride, bool grouped, pumice_dtype
             finish_vector(f, &c, dtype, row + p, sums[p], lanes);
 }
 
-ALWAYS_INLINE void run_row(int window, int stride, bool grouped, pumice_dtype dtype, const depthwise_row *r)
+ALWAYS_INLINE void run_row(pumice_dtype dtype, int window, int stride, bool grouped, const depthwise_row *r)
 {
     const conv_axis *a = r->width;
     const finish f = *r->finish;
@@ -153,7 +148,7 @@ ALWAYS_INLINE void run_row(int window, int stride, bool grouped, pumice_dtype dt
 #define DEFINE(window, stride, grouped)                                                                      \
     static void row_##window##_##stride##_##grouped(const depthwise_row *r)                                  \
     {                                                                                                        \
-        FOR_DTYPE(r->dtype, dtype, run_row(window, stride, grouped, dtype, r));                              \
+        WITH_DTYPE(r->dtype, run_row, window, stride, grouped, r);                                           \
     }
 #define ENTRY(window, stride, grouped) {window, stride, grouped, row_##window##_##stride##_##grouped},
 

@@ -27,10 +27,8 @@ void conv_describe(const node *n, conv_problem *c)
         tensor_make_channels_last(&x);
         const int64_t image_bytes = x.strides[0] * dtype_size(x.dtype);
         c->copy_bytes = whole_lines((size_t)max64(PASS_BYTES, image_bytes));
-        c->images = min64((int64_t)c->copy_bytes / image_bytes, x.shape[0]);
         /* Equal passes let one blocking serve them all. */
-        while (x.shape[0] % c->images != 0)
-            c->images--;
+        c->images = largest_divisor(x.shape[0], (int64_t)c->copy_bytes / image_bytes);
     }
     c->image_stride = x.strides[0];
     for (int i = 0; i < PUMICE_MAX_SPATIAL; i++) {

@@ -32,8 +32,7 @@ static int64_t inputs_for(const conv_axis *a, int64_t outputs)
 
 static double estimate(const node *n, const stencil *s)
 {
-    const engine *e = NULL;
-    (void)engine_find(ENGINE_F32, PUMICE_F32, &e);
+    const engine *e = engine_plain();
     const int last = n->output.rank - 1;
     const double moving =
         (n->inputs[0].strides[last] == 1 ? 6e-11 : 6e-10) + (n->output.strides[last] == 1 ? 6e-11 : 6e-10);

@@ -131,7 +131,7 @@ ALWAYS_INLINE void load_vector(matrix m, int rows, int columns, const transform 
 }
 
 /* This and store_as walk along memory, for the processor's prefetcher. */
-ALWAYS_INLINE void load_as(matrix m, int rows, int columns, const transform *shared, pumice_dtype dtype,
+ALWAYS_INLINE void load_as(pumice_dtype dtype, matrix m, int rows, int columns, const transform *shared,
                            int first, int end, value_range *range)
 {
     const transform t = *shared;
@@ -162,9 +162,8 @@ ALWAYS_INLINE void store_vector(matrix m, int columns, int most_rows, const tran
             finish_vector(f, here, dtype, row + i * t->out_row, row_times(m[i], columns, in), lanes);
 }
 
-ALWAYS_INLINE void store_as(matrix m, int columns, int most_rows, const transform *shared,
-                            const finish *shared_finish, pumice_dtype dtype, int64_t row, int64_t column,
-                            int rows)
+ALWAYS_INLINE void store_as(pumice_dtype dtype, matrix m, int columns, int most_rows, const transform *shared,
+                            const finish *shared_finish, int64_t row, int64_t column, int rows)
 {
     const transform t = *shared;
     const finish f = *shared_finish;
@@ -196,11 +195,11 @@ ALWAYS_INLINE void store_as(matrix m, int columns, int most_rows, const transfor
     }                                                                                                        \
     static void name##_load(const transform *t, pumice_dtype type, int first, int end, value_range *range)   \
     {                                                                                                        \
-        FOR_DTYPE(type, dtype, load_as(input, points, inputs, t, dtype, first, end, range));                 \
+        WITH_DTYPE(type, load_as, input, points, inputs, t, first, end, range);                              \
     }                                                                                                        \
     static void name##_store(const transform *t, const finish *f, int64_t row, int64_t column, int rows)     \
     {                                                                                                        \
-        FOR_DTYPE(f->dtype, dtype, store_as(output, points, outputs, t, f, dtype, row, column, rows));       \
+        WITH_DTYPE(f->dtype, store_as, output, points, outputs, t, f, row, column, rows);                    \
     }
 #define ENTRY(name, window, stride, outputs, inputs, points, amplification, ...)                             \
     {window,        stride,       outputs,       inputs,      points,      amplification,                    \

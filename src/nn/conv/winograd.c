@@ -151,7 +151,7 @@ static const char *prepare(const node *n, solution *s)
         return "its sums would be too long to keep f32's accuracy";
     w->panel = engine_panel(w->engine, c->filters);
     w->panels = ceil_div(c->filters, w->panel);
-    w->tile_rows = w->panel < w->engine->columns ? w->engine->narrow_rows : w->engine->rows;
+    w->tile_rows = engine_tile_rows(w->engine, w->panel);
     size_t largest_scratch = 0;
     s->seconds = choose_methods(n, w, &largest_scratch, &s->packed_bytes);
     if (isinf(s->seconds))

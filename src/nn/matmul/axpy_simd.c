@@ -63,7 +63,7 @@ ALWAYS_INLINE void add_rows(pumice_dtype dtype, int rows, int steps, float scale
         add_pair(dtype, rows, steps, scales, b, stride, j, columns - j, sums);
 }
 
-/* Three rows count as four, the last being zeros. */
+/* Two or three rows count as four, the others being zeros. */
 ALWAYS_INLINE void add_block(pumice_dtype dtype, const block *a, const block *b, int rows, int64_t columns,
                              int64_t start, int64_t end, row_sums sums)
 {
@@ -94,7 +94,7 @@ void ISA_SYMBOL(axpy_rows)(const block *a, const block *b, int rows, int columns
         const int64_t end = min64(depth, start + AXPY_BLOCK);
         for (int r = 0; r < SKINNY_ROWS; r++)
             memset(part[r], 0, (size_t)round_up(columns, PAIR) * sizeof(float));
-        FOR_DTYPE(a->dtype, dtype, add_block(dtype, a, b, rows, columns, start, end, part));
+        WITH_DTYPE(a->dtype, add_block, a, b, rows, columns, start, end, part);
         for (int r = 0; r < rows; r++) {
             for (unsigned c = 0; c < (unsigned)columns; c++) {
                 const unsigned at =

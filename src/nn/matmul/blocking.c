@@ -118,7 +118,7 @@ void product_prepare(const node *n, product *p, solution *s)
     p->stages = n->inputs[0].dtype != e->reads;
     p->panel = engine_panel(e, p->columns);
     p->panels = ceil_div(p->columns, p->panel);
-    p->tile_rows = p->panel < e->columns ? e->narrow_rows : e->rows;
+    p->tile_rows = engine_tile_rows(e, p->panel);
     p->tiles = engine_cut_rows(e, p->rows, p->tile_rows);
     cut_depth(p);
     s->seconds = estimate(n, p);

@@ -71,7 +71,7 @@ void ISA_SYMBOL(dot_rows)(const block *a, const block *b, int rows, int columns,
     for (int c = 0; c < DOT_COLUMNS; c++)
         b_rows[c] = element_at(b->data, b->dtype, min64(c, columns - 1) * b->column_stride);
     double totals[SKINNY_ROWS][DOT_COLUMNS] = {{0}};
-    FOR_DTYPE(a->dtype, dtype, dot_as(dtype, rows, a_rows, b_rows, depth, totals));
+    WITH_DTYPE(a->dtype, dot_as, rows, a_rows, b_rows, depth, totals);
     for (int r = 0; r < rows; r++)
         for (int c = 0; c < columns; c++)
             sums[r * sums_stride + c] = (float)totals[r][c];

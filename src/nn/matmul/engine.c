@@ -11,10 +11,15 @@ extern const engine engine_bf16, engine_amx_bf16, engine_amx_split;
 
 alignas(CACHE_LINE) const char zero_segment[MAX_SEGMENT_BYTES];
 
+const engine *engine_plain(void)
+{
+    return ISA_SELECT(engine_f32);
+}
+
 const char *engine_find(engine_kind kind, pumice_dtype dtype, const engine **found)
 {
     if (kind == ENGINE_F32 || kind == ENGINE_F64) {
-        *found = dtype == PUMICE_F64 ? ISA_SELECT(engine_f64) : ISA_SELECT(engine_f32);
+        *found = dtype == PUMICE_F64 ? ISA_SELECT(engine_f64) : engine_plain();
         return NULL;
     }
 #if defined(__x86_64__)

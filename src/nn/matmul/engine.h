@@ -86,6 +86,9 @@ typedef struct engine {
 /* Finds the engine of a kind for inputs of `dtype`, or says why there is none. */
 const char *engine_find(engine_kind kind, pumice_dtype dtype, const engine **found);
 
+/* The f32 engine, which every processor has. Other kernels scale their estimates by its rate. */
+const engine *engine_plain(void);
+
 /* Bytes in a depth step of a panel of `columns`. */
 static inline int64_t engine_step(const engine *e, int64_t columns)
 {
@@ -101,8 +104,13 @@ static inline int64_t engine_prefetch_step(int64_t step, int64_t tiles)
 /* The width that cuts `columns` into the fewest panels, as evenly as vectors allow. */
 static inline int engine_panel(const engine *e, int64_t columns)
 {
-    const int64_t even = columns <= e->columns ? columns : ceil_div(columns, ceil_div(columns, e->columns));
-    return (int)((even + e->lanes - 1) & -(int64_t)e->lanes);
+    return (int)round_up(ceil_div(columns, ceil_div(columns, e->columns)), e->lanes);
+}
+
+/* The most rows in a tile on such a panel. */
+static inline int engine_tile_rows(const engine *e, int panel)
+{
+    return panel < e->columns ? e->narrow_rows : e->rows;
 }
 
 /* Rows cut into `count` tiles, of which the first `tall_count` have `tall` rows and the others `low`. */

@@ -71,7 +71,7 @@ ALWAYS_INLINE void pack_as(pumice_dtype dtype, const block *b, int64_t depth, in
 static void pack(const block *b, int64_t depth, int columns, void *panel, int64_t step, value_range *range)
 {
     (void)range;
-    FOR_DTYPE(b->dtype, dtype, pack_as(dtype, b, depth, columns, panel, step / 4));
+    WITH_DTYPE(b->dtype, pack_as, b, depth, columns, panel, step / 4);
 }
 
 static void stage(tile *t, pumice_dtype dtype, void *buffer, value_range *range)

@@ -16,5 +16,5 @@ ALWAYS_INLINE void finish_block_as(pumice_dtype dtype, const finish *shared, con
 void ISA_SYMBOL(finish_block)(const finish *f, const float *sums, int64_t stride, int64_t row, int64_t column,
                               int64_t rows, int64_t columns)
 {
-    FOR_DTYPE(f->dtype, dtype, finish_block_as(dtype, f, sums, stride, row, column, rows, columns));
+    WITH_DTYPE(f->dtype, finish_block_as, f, sums, stride, row, column, rows, columns);
 }

@@ -8,7 +8,7 @@ typedef struct job {
     const product *p;
     const product_operands *o;
     char *packed, *workspace;
-    int64_t tasks, bundled;
+
     finish finish;
     value_range a_range, b_range;
 } job;
@@ -271,22 +271,13 @@ static void run_task(void *context, int64_t task, int worker)
                      r.batch * p->batch_rows + row, r.batch * p->batch_columns + r.column, rows, r.columns);
 }
 
-/* Claiming a task costs as much as a tiny product, so many are dealt out in bundles. */
-static void run_bundle(void *context, int64_t bundle, int worker)
-{
-    const job *j = context;
-    for (int64_t task = bundle * j->bundled; task < min64(j->tasks, (bundle + 1) * j->bundled); task++)
-        run_task(context, task, worker);
-}
-
 pumice_status product_run(pumice_stream *stream, const product *p, const product_operands *o, int workers,
                           const void *packed, void *workspace)
 {
     job j = {.p = p, .o = o, .packed = (char *)packed, .workspace = workspace};
     result_bind(o->n, &p->result, &j.finish);
-    j.tasks = p->batches * p->row_blocks * p->column_blocks;
-    j.bundled = ceil_div(j.tasks, 64 * (int64_t)workers);
-    cpu_parallel(stream, workers, ceil_div(j.tasks, j.bundled), run_bundle, &j);
+    cpu_parallel(stream, workers, p->batches * p->row_blocks * p->column_blocks, run_task, &j);
+
     return engine_carries(p->engine, &j.a_range) && engine_carries(p->engine, &j.b_range) ? PUMICE_OK
                                                                                           : SOLVER_GIVES_WAY;
 }

@@ -75,10 +75,10 @@ static bool match(const node *n, result_form *form)
     const program_step *step = &p->steps[p->count - 1];
     finish *f = &form->finish;
     const program_step *leaf = peel(p, &step, STEP_MIN, STEP_CONSTANT);
-    f->has_high = leaf != NULL;
+
     f->high = leaf != NULL ? (float)leaf->constant : f->high;
     leaf = peel(p, &step, STEP_MAX, STEP_CONSTANT);
-    f->has_low = leaf != NULL;
+
     f->low = leaf != NULL ? (float)leaf->constant : f->low;
     while ((leaf = peel(p, &step, STEP_ADD, STEP_OPERAND)) != NULL)
         if (!match_addend(n, leaf->args[0], form))

@@ -16,7 +16,7 @@ typedef struct finish {
     pumice_dtype dtype, scale_dtype, shift_dtype;
     bool rounds_natively; /* to bf16, with AVX512-BF16 */
     bool is_distant;      /* the output is too large for the caches, so prefetching it pays */
-    bool has_low, has_high;
+
     float low, high; /* infinite where there is none */
 } finish;
 

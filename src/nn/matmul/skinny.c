@@ -23,8 +23,7 @@ typedef struct job {
 
 static double estimate(const node *n, const matmul_problem *m, bool dots)
 {
-    const engine *e = NULL;
-    (void)engine_find(ENGINE_F32, PUMICE_F32, &e);
+    const engine *e = engine_plain();
     const double rows = (double)m->batches * (double)m->rows;
     const double sums = rows * (double)round_up(m->columns, dots ? DOT_COLUMNS : 2 * e->lanes);
     const double arithmetic = sums * ((double)m->depth / e->products_per_second * 2 + (dots ? 3e-9 : 5e-10)) +

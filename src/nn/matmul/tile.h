@@ -14,6 +14,8 @@
 #include "nn/matmul/engine.h"
 #include "nn/matmul/finish.h"
 
+#include <math.h>
+
 /* The sums, one row of B and one broadcast of A fill the registers. */
 #define TILE_VECTORS (VECTOR_REGISTERS / 8)
 #define TILE_ROWS 6
@@ -192,10 +194,10 @@ ALWAYS_INLINE void tile_finish(int rows, int vectors, const tile *t, const tile_
             sums[r][v] += vload_as(residual + r * f->residual_stride + v * size * VF32_LANES, TILE_OUTPUT,
                                    v == vectors - 1 ? last_lanes : VF32_LANES);
     }
-    if (f->has_low)
+    if (f->low > -INFINITY)
         EACH_SUM (rows, vectors)
             sums[r][v] = vmax(vsplat(f->low), sums[r][v]);
-    if (f->has_high)
+    if (f->high < INFINITY)
         EACH_SUM (rows, vectors)
             sums[r][v] = vmin(vsplat(f->high), sums[r][v]);
     const int64_t stride = f->output_stride;

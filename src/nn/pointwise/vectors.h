@@ -4,12 +4,6 @@
 
 #include "simd/simd.h"
 
-/* Calls an inlined `function(dtype, ...)` with the type as a constant. */
-#define WITH_DTYPE(dtype, function, ...)                                                                     \
-    ((dtype) == PUMICE_F32    ? function(PUMICE_F32, __VA_ARGS__)                                            \
-     : (dtype) == PUMICE_BF16 ? function(PUMICE_BF16, __VA_ARGS__)                                           \
-                              : function(PUMICE_F16, __VA_ARGS__))
-
 /* A vf32's lanes in f64. It spans two registers, so it is never passed to or returned from a function. */
 typedef double vwide __attribute__((vector_size(VF32_LANES * 8), aligned(8)));
 
