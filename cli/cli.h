@@ -12,12 +12,13 @@ enum { STATUS_RIGHT = 0, STATUS_FAILED = 1, STATUS_BAD_INPUT = 2 };
 
 typedef struct options {
     bool json, list;
-    const char *device, *solver; /* NULL if not given */
-    int64_t batch, threads;      /* 0 if not given */
+    const char *device, *solver, *arch, *out, *root; /* NULL if not given */
+    int64_t batch, threads;                          /* 0 if not given */
     int word_count;
     char **words; /* the arguments after the command's name that are not options */
 } options;
 
+int command_compile(const options *given);
 int command_devices(const options *given);
 int command_run(const options *given);
 

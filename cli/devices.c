@@ -25,8 +25,7 @@ static void print_device(const pumice_device_info *info, bool is_default, bool j
 
 int command_devices(const options *given)
 {
-    if (given->word_count > 0)
-        return complain(STATUS_BAD_INPUT, "devices does not take \"%s\"; see pumice --help", given->words[0]);
+
     pumice_device *chosen = NULL;
     pumice_device *devices[MAX_DEVICES];
     int32_t count = 0;

@@ -32,7 +32,9 @@ static const char help[] =
 static const struct {
     const char *name;
     int (*run)(const options *given);
-} commands[] = {{"devices", command_devices}, {"run", command_run}};
+    bool takes_words;
+} commands[] = {
+    {"compile", command_compile, false}, {"devices", command_devices, false}, {"run", command_run, true}};
 
 /* Options may stand anywhere among a driver line's flags, which rules out getopt. */
 static int read_options(int argc, char **argv, options *given)
@@ -41,9 +43,9 @@ static int read_options(int argc, char **argv, options *given)
         const char *name;
         const char **text;
         int64_t *count;
-    } valued[] = {{"--device", &given->device, NULL},
-                  {"--solver", &given->solver, NULL},
-                  {"--batch", NULL, &given->batch},
+    } valued[] = {{"--device", &given->device, NULL},  {"--solver", &given->solver, NULL},
+                  {"--arch", &given->arch, NULL},      {"--out", &given->out, NULL},
+                  {"--root", &given->root, NULL},      {"--batch", NULL, &given->batch},
                   {"--threads", NULL, &given->threads}};
     given->words = argv;
     for (int i = 1; i < argc; i++) {
@@ -91,9 +93,14 @@ static int dispatch(int argc, char **argv)
     }
     const char *name = *given.words++;
     given.word_count--;
-    for (int i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(name, commands[i].name) == 0)
-            return commands[i].run(&given);
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i].name) != 0)
+            continue;
+        if (given.word_count > 0 && !commands[i].takes_words)
+            return complain(STATUS_BAD_INPUT, "%s does not take \"%s\"; see pumice --help", name,
+                            given.words[0]);
+        return commands[i].run(&given);
+    }
     return complain(STATUS_BAD_INPUT, "there is no command \"%s\"; see pumice --help", name);
 }
 

@@ -10,7 +10,7 @@ add_custom_command(OUTPUT ${whole_object}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole_object}
   DEPENDS ${pumice_objects} COMMAND_EXPAND_LISTS VERBATIM)
 add_library(pumice_static STATIC ${whole_object})
-target_link_libraries(pumice_static INTERFACE Threads::Threads m)
+target_link_libraries(pumice_static INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
 set_target_properties(pumice_static PROPERTIES OUTPUT_NAME pumice LINKER_LANGUAGE C)
 
 install(TARGETS pumice pumice_static EXPORT Pumice INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -25,7 +25,21 @@ endfunction()
 
 file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER baseline_sources EXCLUDE REGEX "_(simd|avx512)\\.c$")
-pumice_add_objects(pumice_baseline ${baseline_sources})
+# GPU kernels are compiled at run time, so the library holds their text and that of the headers they share with it.
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.h)
+list(FILTER kernel_files INCLUDE REGEX "/kernels/")
+list(APPEND kernel_files include/pumice/half.h src/simd/one_lane.h src/op/step.h src/op/step_f64.h
+     src/nn/pointwise/formulas.h src/nn/pointwise/step_f32.h src/nn/pool/span.h)
+add_custom_command(OUTPUT embedded.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+          ${kernel_files}
+  DEPENDS ${kernel_files} cmake/embed.cmake VERBATIM)
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+configure_file(${XXHASH_INCLUDE_DIR}/xxhash.h third_party/xxhash.h COPYONLY) # alone, which suits a cross build
+
+pumice_add_objects(pumice_baseline ${baseline_sources} embedded.c)
+target_include_directories(pumice_baseline SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/third_party)
 
 foreach(isa ${instruction_sets})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*_simd.c src/*_${isa}.c)
@@ -38,7 +52,7 @@ endforeach()
 
 add_library(pumice SHARED ${pumice_objects})
 target_include_directories(pumice PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(pumice PRIVATE Threads::Threads PUBLIC m) # kernels call <math.h> from the user's code
+target_link_libraries(pumice PRIVATE Threads::Threads ${CMAKE_DL_LIBS} PUBLIC m) # kernels call <math.h> from the user's code
 # Never unloaded: its threads and its fork handler may outlive a dlclose.
 target_link_options(pumice PRIVATE LINKER:-z,nodelete)
 set_target_properties(pumice PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
@@ -46,4 +60,4 @@ set_target_properties(pumice PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${P
 # For tests, which also reach internal symbols.
 add_library(pumice_internal STATIC EXCLUDE_FROM_ALL ${pumice_objects})
 target_include_directories(pumice_internal PUBLIC include src)
-target_link_libraries(pumice_internal PUBLIC Threads::Threads m)
+target_link_libraries(pumice_internal PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)

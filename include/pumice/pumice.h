@@ -4,6 +4,7 @@
 
 #include <pumice/conv.h>
 #include <pumice/device.h>
+#include <pumice/gpu.h>
 #include <pumice/graph.h>
 #include <pumice/half.h>
 #include <pumice/kernel.h>

@@ -1,7 +1,7 @@
 /* Streams, which order work on a device, with their memory and events.
  *
- * A CPU stream runs each call before returning unless it was created asynchronous. Threads may share a
- * stream; their calls take turns. */
+ * A CPU stream runs each call before returning unless it was created asynchronous. A GPU's stream checks
+ * and queues each call. Threads may share a stream; their calls take turns. */
 #ifndef PUMICE_STREAM_H
 #define PUMICE_STREAM_H
 
@@ -18,7 +18,8 @@ typedef struct pumice_event pumice_event;
 typedef int32_t (*pumice_executor)(int64_t begin, int64_t end, int64_t grain,
                                    void (*body)(int64_t begin, int64_t end, void *context), void *context);
 
-/* Zero means the default in every field. */
+/* Zero means the default in every field. All but `device` are for the CPU, and setting one makes that the
+ * default device. */
 typedef struct pumice_stream_options {
     pumice_device *device;
     int32_t threads;          /* CPU threads; no result depends on it */
@@ -46,11 +47,15 @@ PUMICE_API pumice_status pumice_stream_force_solver(pumice_stream *stream, const
 /* Allocates device memory, aligned to 64 bytes and not cleared. Zero bytes gives NULL. */
 PUMICE_API pumice_status pumice_alloc(pumice_stream *stream, size_t bytes, void **memory);
 
-/* Frees memory from pumice_alloc once the stream's earlier work is done. NULL is ignored. */
+/* The same for host memory that the device's kernels can also use, and that it copies without blocking. */
+PUMICE_API pumice_status pumice_alloc_pinned(pumice_stream *stream, size_t bytes, void **memory);
+
+/* Frees memory from either call once the stream's earlier work is done. NULL is ignored. */
 PUMICE_API void pumice_free(pumice_stream *stream, void *memory);
 
 /* Copies between any two of host and device memory, in stream order. The ranges must not overlap. It
- * cannot be recorded: use pumice_copy. */
+ * cannot be recorded: use pumice_copy. On a GPU's stream it also reaches that vendor's other GPUs, and it
+ * blocks if either side is host memory that is not pinned. */
 PUMICE_API pumice_status pumice_memcpy(pumice_stream *stream, const void *source, size_t bytes,
                                        void *destination);
 
@@ -62,7 +67,8 @@ PUMICE_API pumice_status pumice_event_mark(pumice_stream *stream, pumice_event *
 /* Blocks the caller until the latest mark is reached. */
 PUMICE_API pumice_status pumice_event_wait(pumice_event *event);
 
-/* Holds back the stream's later work until the event's latest mark is reached. */
+/* Holds back the stream's later work until the event's latest mark is reached. Between the CPU and a GPU, or
+ * GPUs of two vendors, it does so by blocking the caller. */
 PUMICE_API pumice_status pumice_stream_wait_event(pumice_stream *stream, pumice_event *event);
 
 /* The time from one mark to another. Blocks until both are reached. */

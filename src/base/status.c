@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char message[512];
+static _Thread_local char message[MESSAGE_BYTES];
 
 void set_error(const char *format, ...)
 {

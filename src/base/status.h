@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <pumice/status.h>
 
+/* Room for the start of a compiler's log. */
+enum { MESSAGE_BYTES = 2048 };
+
 /* Sets this thread's message. */
 void set_error(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 

@@ -4,6 +4,7 @@
 #include "graph/draft.h"
 #include "graph/view.h"
 #include "nn/pointwise/pointwise.h"
+#include "op/host.h"
 
 #include <math.h>
 #include <string.h>
@@ -45,13 +46,15 @@ static bool shrink_to_bias(node *n)
     return true;
 }
 
-static bool all_finite(const pumice_tensor *dense)
+static pumice_status check_finite(pumice_stream *stream, pumice_tensor dense, bool *finite)
 {
-    const int64_t count = tensor_count(dense);
-    for (int64_t i = 0; i < count; i++)
-        if (!isfinite(element_load(dense->data, dense->dtype, i)))
-            return false;
-    return true;
+    host_copies copies = {.stream = stream};
+    const pumice_status status = host_fetch(&copies, &dense);
+    *finite = status == PUMICE_OK;
+    for (int64_t i = 0, count = tensor_count(&dense); *finite && i < count; i++)
+        *finite = isfinite(element_load(dense.data, dense.dtype, i));
+    host_release(&copies);
+    return status;
 }
 
 pumice_status merge_biases(draft *d)
@@ -64,8 +67,10 @@ pumice_status merge_biases(draft *d)
         shift.inputs[0] = *node_operands(producer);
         if (!shrink_to_bias(&shift))
             continue;
+        bool finite = false;
         TRY(draft_compute(d, &shift));
-        if (!all_finite(&shift.output))
+        TRY(check_finite(d->stream, shift.output, &finite));
+        if (!finite)
             continue;
         tensor_expand(&shift.output, &n->output);
         n->inputs[2] = shift.output;

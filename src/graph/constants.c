@@ -7,7 +7,6 @@
 
 #include <search.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A range of memory that is copied as it is, once however many steps read it. */
 typedef struct copied {
@@ -44,7 +43,7 @@ static pumice_status find_range(store *s, const pumice_tensor *t, copied **range
     return PUMICE_OK;
 }
 
-static pumice_status store_plain(store *s, pumice_tensor *t)
+static pumice_status store_plain(pumice_stream *stream, store *s, pumice_tensor *t)
 {
     copied *range = NULL;
     TRY(find_range(s, t, &range));
@@ -54,9 +53,7 @@ static pumice_status store_plain(store *s, pumice_tensor *t)
     if (s->block == NULL)
         return PUMICE_OK;
     t->data = s->block + range->offset;
-    if (first)
-        memcpy(t->data, range->source, range->bytes);
-    return PUMICE_OK;
+    return first ? stream_copy(stream, range->source, range->bytes, t->data) : PUMICE_OK;
 }
 
 static pumice_status store_packed(pumice_stream *stream, store *s, node *n, step *st)
@@ -81,7 +78,7 @@ static pumice_status store_all(draft *d, pumice_plan *plan, store *s)
             TRY(store_packed(d->stream, s, n, &plan->steps[i]));
         for (int input = 0; input < n->input_count; input++)
             if (n->inputs[input].constant && n->inputs[input].data != NULL && !(packs && input == 1))
-                TRY(store_plain(s, &n->inputs[input]));
+                TRY(store_plain(d->stream, s, &n->inputs[input]));
     }
     return PUMICE_OK;
 }

@@ -194,7 +194,7 @@ typedef struct draft_job {
     pumice_status (*work)(draft *d, void *context);
     void *context;
     pumice_status status;
-    char message[512];
+    char message[MESSAGE_BYTES];
 } draft_job;
 
 static pumice_status run_job(pumice_stream *stream, void *payload)
@@ -205,8 +205,9 @@ static pumice_status run_job(pumice_stream *stream, void *payload)
     if (job->status == PUMICE_OK)
         job->status = job->work(&d, job->context);
     snprintf(job->message, sizeof job->message, "%s", pumice_last_error());
+    const pumice_status finished = stream_finish(stream); /* with the draft's memory */
     draft_release(&d);
-    return PUMICE_OK;
+    return finished;
 }
 
 pumice_status with_draft(const char *op, pumice_stream *stream, const pumice_graph *graph,

@@ -75,7 +75,7 @@ static pumice_status make_plan(draft *d, void *context)
     TRY(assign_memory(d, plan));
     plan->nodes = d->nodes;
     d->nodes = NULL;
-    return PUMICE_OK;
+    return record_replays(d->stream, plan);
 }
 
 pumice_status pumice_plan_create(pumice_stream *stream, const pumice_graph *graph, pumice_plan **plan)
@@ -96,6 +96,12 @@ void pumice_plan_destroy(pumice_plan *plan)
 {
     if (plan == NULL)
         return;
+    if (plan->last_run != NULL)
+        (void)pumice_event_wait(plan->last_run);
+    pumice_event_destroy(plan->last_run);
+    for (int i = 0; i < plan->info.step_count; i++)
+        if (plan->steps[i].replay != NULL)
+            gpu_replay_destroy(plan->device, plan->steps[i].replay);
     if (plan->device != NULL) {
         device_free(plan->device, plan->constants);
         device_free(plan->device, plan->arena);

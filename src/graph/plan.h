@@ -3,6 +3,7 @@
 #define SRC_GRAPH_PLAN_H
 
 #include "graph/draft.h"
+#include "runtime/gpu/kernel.h"
 #include "runtime/sync.h"
 
 /* A tensor of a step that moves on by `bytes` from one slice to the next. */
@@ -23,6 +24,8 @@ typedef struct step {
     section section;
     choice solvers;
     const void *packed; /* the solvers' form of a constant input 1, or NULL */
+    gpu_replay *replay; /* runs the steps from this one to before `replay_end`; or NULL */
+    int replay_end;
 } step;
 
 /* A tensor of a step that lies in one of a run's inputs or outputs. */
@@ -62,6 +65,8 @@ struct pumice_plan {
     turn submitting; /* over `request` and the addresses in `regions` */
     turn running;    /* over the nodes, the arena and the workspace */
     run_request *request;
+
+    pumice_event *last_run; /* on a GPU, where a run outlasts its turn */
 };
 
 /* The last stages of planning, in the order they run. Solvers are chosen after the first. */
@@ -69,9 +74,16 @@ pumice_status slice_batches(draft *d, pumice_plan *plan);
 pumice_status store_constants(draft *d, pumice_plan *plan);
 pumice_status describe_steps(const draft *d, pumice_plan *plan);
 pumice_status assign_memory(draft *d, pumice_plan *plan);
+pumice_status record_replays(pumice_stream *stream, pumice_plan *plan);
+
+static inline pumice_status step_run(pumice_stream *stream, const pumice_plan *plan, int i)
+{
+    return choice_run(stream, &plan->nodes[i], &plan->steps[i].solvers, plan->steps[i].packed,
+                      plan->workspace);
+}
 
 /* Checks that the caller has an address for input or output number `number`, and sets it in `t`. */
-pumice_status port_bind(const char *op, const char *kind, int number, const void *const *addresses,
-                        pumice_tensor *t);
+pumice_status port_bind(pumice_stream *stream, const char *op, const char *kind, int number,
+                        const void *const *addresses, pumice_tensor *t);
 
 #endif

@@ -6,6 +6,7 @@
 #include "runtime/sync.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static pumice_status run_section(pumice_stream *stream, pumice_plan *plan, const section *s, double *seconds)
 {
@@ -16,12 +17,66 @@ static pumice_status run_section(pumice_stream *stream, pumice_plan *plan, const
         }
         for (int i = s->first; i < s->end; i++) {
             const int64_t start = seconds != NULL ? clock_nanoseconds() : 0;
-            const step *st = &plan->steps[i];
-            TRY(choice_run(stream, &plan->nodes[i], &st->solvers, st->packed, plan->workspace));
+            TRY(step_run(stream, plan, i));
             if (seconds != NULL)
                 seconds[i] = (slice > 0 ? seconds[i] : 0) + 1e-9 * (double)(clock_nanoseconds() - start);
         }
     }
+    return PUMICE_OK;
+}
+
+static pumice_status launch_steps(pumice_stream *stream, const pumice_plan *plan)
+{
+    for (int i = 0; i < plan->info.step_count;) {
+        const step *st = &plan->steps[i];
+        TRY(st->replay != NULL ? gpu_replay_launch(stream, st->replay) : step_run(stream, plan, i));
+        i = st->replay != NULL ? st->replay_end : i + 1;
+    }
+    return PUMICE_OK;
+}
+
+/* All the steps are queued before any time is read, so that the GPU does not wait for the host between them.
+ */
+static pumice_status time_launches(pumice_stream *stream, const pumice_plan *plan, pumice_event **marks,
+                                   double *seconds)
+{
+    const int count = plan->info.step_count;
+    for (int i = 0; i <= count; i++)
+        TRY(pumice_event_create(stream, &marks[i]));
+    for (int i = 0; i <= count; i++) {
+        TRY(pumice_event_mark(stream, marks[i]));
+        if (i < count)
+            TRY(step_run(stream, plan, i));
+    }
+    for (int i = 0; i < count; i++)
+        TRY(pumice_event_seconds(marks[i], marks[i + 1], &seconds[i]));
+    return PUMICE_OK;
+}
+
+static pumice_status profile_launches(pumice_stream *stream, const pumice_plan *plan, double *seconds)
+{
+    pumice_event **marks = NULL;
+    TRY(array_alloc((size_t)plan->info.step_count + 1, sizeof(void *), (void *)&marks));
+    const pumice_status status = time_launches(stream, plan, marks, seconds);
+    for (int i = 0; i <= plan->info.step_count; i++)
+        pumice_event_destroy(marks[i]);
+    free((void *)marks);
+    return status;
+}
+
+static pumice_status run_on_gpu(pumice_stream *stream, const pumice_plan *plan, double *seconds)
+{
+    TRY(pumice_stream_wait_event(stream, plan->last_run));
+    const pumice_status status =
+        seconds != NULL ? profile_launches(stream, plan, seconds) : launch_steps(stream, plan);
+    const pumice_status marked = pumice_event_mark(stream, plan->last_run);
+    return status != PUMICE_OK ? status : marked;
+}
+
+static pumice_status run_on_cpu(pumice_stream *stream, pumice_plan *plan, double *seconds)
+{
+    for (int i = 0; i < plan->info.step_count; i = plan->steps[i].section.end)
+        TRY(run_section(stream, plan, &plan->steps[i].section, seconds));
     return PUMICE_OK;
 }
 
@@ -30,20 +85,20 @@ static pumice_status run_steps(pumice_stream *stream, void *payload)
 {
     const run_request *request = payload;
     pumice_plan *plan = request->plan;
-    pumice_status status = PUMICE_OK;
     turn_take(&plan->running);
     for (const advance *a = plan->advances; a < plan->advances + plan->advance_count; a++)
         a->tensor->data = a->start;
     for (const patch *p = plan->patches; p < plan->patches + plan->patch_count; p++)
         p->tensor->data = element_at(request->addresses[p->port], p->tensor->dtype, p->offset);
-    for (int i = 0; i < plan->info.step_count && status == PUMICE_OK; i = plan->steps[i].section.end)
-        status = run_section(stream, plan, &plan->steps[i].section, request->seconds);
+    const pumice_status status = stream_settings_of(stream)->gpu != NULL
+                                     ? run_on_gpu(stream, plan, request->seconds)
+                                     : run_on_cpu(stream, plan, request->seconds);
     turn_release(&plan->running);
     return status;
 }
 
-pumice_status port_bind(const char *op, const char *kind, int number, const void *const *addresses,
-                        pumice_tensor *t)
+pumice_status port_bind(pumice_stream *stream, const char *op, const char *kind, int number,
+                        const void *const *addresses, pumice_tensor *t)
 {
     if (addresses == NULL)
         return fail(PUMICE_INVALID, "%s: the list of %ss is NULL", op, kind);
@@ -54,7 +109,11 @@ pumice_status port_bind(const char *op, const char *kind, int number, const void
     if (((uintptr_t)t->data & (uintptr_t)(dtype_size(t->dtype) - 1)) != 0)
         return fail(PUMICE_INVALID, "%s: %s %d, at %p, is not aligned for %s", op, kind, number, t->data,
                     pumice_dtype_name(t->dtype));
-    return PUMICE_OK;
+    if (!stream_checks_memory(stream) || t->data == NULL || tensor_count(t) == 0)
+        return PUMICE_OK;
+    const pumice_status status = stream_check_memory(stream, t->data, tensor_bytes(t));
+    return status == PUMICE_OK ? PUMICE_OK
+                               : fail(status, "%s: %s %d: %s", op, kind, number, pumice_last_error());
 }
 
 typedef struct region_name {
@@ -99,8 +158,8 @@ static pumice_status bind_and_submit(const char *op, pumice_stream *stream, pumi
     for (int port = 0; port < ports; port++) {
         pumice_tensor *t = &plan->regions[port].tensor;
         TRY(port < plan->input_count
-                ? port_bind(op, "input", port, inputs, t)
-                : port_bind(op, "output", port - plan->input_count, (const void *const *)outputs, t));
+                ? port_bind(stream, op, "input", port, inputs, t)
+                : port_bind(stream, op, "output", port - plan->input_count, (const void *const *)outputs, t));
         plan->request->addresses[port] = t->data;
     }
     TRY(check_overlap(op, plan));

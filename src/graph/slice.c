@@ -1,8 +1,10 @@
-/* Running stretches of a large batch a few images at a time, so that their tensors stay in the cache. */
+/* Running stretches of a large batch a few images at a time, so that their tensors stay in the cache. A GPU
+ * needs the whole batch to keep busy. */
 #include "base/size.h"
 #include "base/status.h"
 #include "graph/plan.h"
 #include "graph/view.h"
+#include "runtime/stream.h"
 
 /* What one step of a slice may read and write: a share of any last-level cache. These do not follow the
  * machine, since the size of a slice sways the choice of solvers. */
@@ -36,9 +38,10 @@ static int64_t image_bytes(const node *n)
 static bool joins(const draft *d, int first, int i)
 {
     const node *n = &d->nodes[i];
-    if (!n->op->images_are_independent || node_has_side_effects(n) || n->output.rank < 3 ||
-        n->output.shape[0] < 2 || n->output.shape[0] != d->nodes[first].output.shape[0] ||
-        !keeps_images_apart(d, &n->output) || image_bytes(n) * n->output.shape[0] <= SLICE_BYTES)
+    if (stream_settings_of(d->stream)->gpu != NULL || !n->op->images_are_independent ||
+        node_has_side_effects(n) || n->output.rank < 3 || n->output.shape[0] < 2 ||
+        n->output.shape[0] != d->nodes[first].output.shape[0] || !keeps_images_apart(d, &n->output) ||
+        image_bytes(n) * n->output.shape[0] <= SLICE_BYTES)
         return false;
     for (int input = 0; input < n->input_count; input++) {
         const pumice_tensor *t = &n->inputs[input];

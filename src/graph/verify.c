@@ -3,6 +3,7 @@
 #include "base/status.h"
 #include "graph/plan.h"
 #include "graph/view.h"
+#include "op/host.h"
 #include "runtime/cpu/parallel.h"
 #include "runtime/stream.h"
 
@@ -25,6 +26,8 @@ typedef struct verification {
     const void *const *outputs;
     int64_t samples;
     evaluated *values;
+    pumice_stream *host; /* does the work */
+    host_copies copies;
     double error;
 } verification;
 
@@ -87,7 +90,8 @@ static pumice_status compare_output(const draft *d, verification *v, node *copy)
 {
     comparison c = {.source = copy, .expected = copy->inputs[0], .actual = copy->output};
     const int number = value_of(d, &copy->output)->port - d->input_count;
-    TRY(port_bind("graph_verify", "output", number, v->outputs, &c.actual));
+    TRY(port_bind(d->stream, "graph_verify", "output", number, v->outputs, &c.actual));
+    TRY(host_fetch(&v->copies, &c.actual));
     if (c.expected.id != 0) {
         c.source = &d->nodes[value_of(d, &c.expected)->producer];
     } else {
@@ -96,7 +100,7 @@ static pumice_status compare_output(const draft *d, verification *v, node *copy)
     }
     c.count = tensor_count(&c.actual);
     c.samples = v->samples == 0 ? c.count : min64(c.count, v->samples);
-    cpu_parallel(d->stream, stream_settings_of(d->stream)->threads, PARTS, compare_part, &c);
+    cpu_parallel(v->host, stream_settings_of(v->host)->threads, PARTS, compare_part, &c);
 
     long double error = 0;
     long double scale = 0;
@@ -109,15 +113,15 @@ static pumice_status compare_output(const draft *d, verification *v, node *copy)
     return PUMICE_OK;
 }
 
-static pumice_status evaluate_whole(const draft *d, const node *n, pumice_tensor *whole)
+static pumice_status evaluate_whole(const draft *d, pumice_stream *host, const node *n, pumice_tensor *whole)
 {
     if (!value_of(d, &n->output)->rounds)
         whole->dtype = PUMICE_F64;
-    TRY(device_alloc(pumice_stream_device(d->stream), tensor_bytes(whole), &whole->data));
+    TRY(device_alloc(pumice_stream_device(host), tensor_bytes(whole), &whole->data));
     node precise = *n;
     precise.output = *whole;
-    const solution s = {.solver = &reference_solver, .workers = stream_settings_of(d->stream)->threads};
-    return reference_solver.run(d->stream, &precise, &s, NULL, NULL);
+    const solution s = {.solver = &reference_solver, .workers = stream_settings_of(host)->threads};
+    return reference_solver.run(host, &precise, &s, NULL, NULL);
 }
 
 static bool writes_output(const draft *d, const node *n)
@@ -144,9 +148,9 @@ static void find_lifetimes(const draft *d, evaluated *values)
     }
 }
 
-static void release_value(const draft *d, evaluated *e)
+static void release_value(const verification *v, evaluated *e)
 {
-    device_free(pumice_stream_device(d->stream), e->whole.data);
+    device_free(pumice_stream_device(v->host), e->whole.data);
     e->whole.data = NULL;
 }
 
@@ -157,6 +161,8 @@ static pumice_status visit_node(draft *d, verification *v, int i)
     int read_count = 0;
     for (pumice_tensor *t = n->inputs; t < n->inputs + n->input_count; t++) {
         const value *source = value_of(d, t);
+        if (source == NULL)
+            TRY(host_fetch(&v->copies, t));
         if (source == NULL || (source->port == NONE && writes_output(d, n)))
             continue;
         if (source->port == NONE)
@@ -170,10 +176,10 @@ static pumice_status visit_node(draft *d, verification *v, int i)
         return compare_output(d, v, n);
     evaluated *result = &v->values[value_number(&n->output)];
     if (result->needed)
-        TRY(evaluate_whole(d, n, &result->whole));
+        TRY(evaluate_whole(d, v->host, n, &result->whole));
     for (int k = 0; k < read_count; k++)
         if (v->values[read[k]].last_node == i)
-            release_value(d, &v->values[read[k]]);
+            release_value(v, &v->values[read[k]]);
     return PUMICE_OK;
 }
 
@@ -182,8 +188,10 @@ static pumice_status visit_nodes(draft *d, verification *v)
     for (int i = 0; i < d->value_count; i++) {
         const int port = d->values[i].port;
         v->values[i].whole = d->values[i].whole;
-        if (port != NONE && port < d->input_count)
-            TRY(port_bind("graph_verify", "input", port, v->inputs, &v->values[i].whole));
+        if (port == NONE || port >= d->input_count)
+            continue;
+        TRY(port_bind(d->stream, "graph_verify", "input", port, v->inputs, &v->values[i].whole));
+        TRY(host_fetch(&v->copies, &v->values[i].whole));
     }
     find_lifetimes(d, v->values);
     for (int i = 0; i < d->node_count; i++)
@@ -201,11 +209,16 @@ static pumice_status verify_draft(draft *d, void *context)
                         d->nodes[i].op->name);
     remove_dead_nodes(d);
     TRY(array_alloc((size_t)d->value_count, sizeof *v->values, &v->values));
-    const pumice_status status = visit_nodes(d, v);
+    v->copies.stream = d->stream;
+    pumice_status status = host_stream_begin(d->stream, &v->host);
+    if (status == PUMICE_OK)
+        status = visit_nodes(d, v);
     for (int i = 0; i < d->value_count; i++)
         if (d->values[i].port == NONE)
-            release_value(d, &v->values[i]);
+            release_value(v, &v->values[i]);
     free(v->values);
+    host_release(&v->copies);
+    host_stream_end(d->stream, v->host);
     return status;
 }
 

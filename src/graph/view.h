@@ -4,11 +4,6 @@
 
 #include "op/tensor.h"
 
-static inline size_t tensor_bytes(const pumice_tensor *t)
-{
-    return (size_t)(tensor_span(t) * dtype_size(t->dtype));
-}
-
 /* `from` and `to` have one shape, and `from` has neither gaps nor repeats. Gives the view of `to` whose
  * elements have the indices that those of `view` have in `from`. False if no strides can. */
 bool view_translate(const pumice_tensor *view, const pumice_tensor *from, const pumice_tensor *to,

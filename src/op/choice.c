@@ -7,12 +7,16 @@
 
 #include <string.h>
 
-static const char *prepare(const solver *row, const node *n, int workers, bool exact_only, solution *s)
+static const char *prepare(const solver *row, const node *n, const stream_settings *on, bool exact_only,
+                           solution *s)
 {
     if (exact_only && row->may_give_way)
         return "it cannot work in place";
     s->solver = row;
-    s->workers = workers;
+    s->gpu = on->gpu;
+    s->forced = on->forced_solver[0] != '\0' && strcmp(on->forced_solver, row->name) == 0;
+    s->blocks = false;
+    s->workers = on->threads;
     s->seconds = 0;
     s->workspace_bytes = s->packed_bytes = 0;
     return row->prepare(n, s);
@@ -30,14 +34,14 @@ static void reserve_workspace(const node *n, const solution *s, choice *c)
         c->workspace_bytes = workspace_of(n, s);
 }
 
-static pumice_status cheapest(const node *n, int workers, bool exact_only, bool must_pack, choice *c,
-                              solution *best)
+static pumice_status cheapest(const node *n, const stream_settings *on, bool exact_only, bool must_pack,
+                              choice *c, solution *best)
 {
     const char *reason = "it has no solver";
     bool found = false;
-    for (const solver *const *row = n->op->solvers; *row != NULL; row++) {
+    for (const solver *const *row = solvers_on(n->op, on->gpu); *row != NULL; row++) {
         solution other;
-        const char *declined = prepare(*row, n, workers, exact_only, found ? &other : best);
+        const char *declined = prepare(*row, n, on, exact_only, found ? &other : best);
         if (declined == NULL && must_pack && (found ? &other : best)->packed_bytes == 0)
             declined = "it needs the constant that the plan replaces";
         /* The batch sways the choice, but must not sway the workspace. Memory that is not used is not
@@ -50,17 +54,18 @@ static pumice_status cheapest(const node *n, int workers, bool exact_only, bool 
             *best = other;
         else
             found = true;
-        if (found && best->seconds < 2e-7 && !n->op->images_are_independent)
+        if (found && best->seconds < 2e-7 && !n->op->images_are_independent && on->gpu == NULL)
             break; /* looking further would take longer than it could save */
     }
     return found ? PUMICE_OK : fail(PUMICE_UNSUPPORTED, "%s: no solver applies: %s", n->op->name, reason);
 }
 
-static const solver *find_solver(const op_row *op, const char *name)
+static const solver *find_solver(const op_row *op, const stream_settings *on)
 {
+    const char *name = on->forced_solver;
     if (name[0] == '\0' || op->opaque)
         return NULL;
-    for (const solver *const *row = op->solvers; *row != NULL; row++)
+    for (const solver *const *row = solvers_on(op, on->gpu); *row != NULL; row++)
         if (strcmp((*row)->name, name) == 0)
             return *row;
     return strcmp(name, reference_solver.name) == 0 ? &reference_solver : NULL;
@@ -74,18 +79,18 @@ pumice_status choice_make(pumice_stream *stream, const node *n, bool in_place, c
         return PUMICE_OK;
 
     const stream_settings *settings = stream_settings_of(stream);
-    const solver *forced = find_solver(n->op, settings->forced_solver);
+    const solver *forced = find_solver(n->op, settings);
     if (forced == NULL) {
-        TRY(cheapest(n, settings->threads, in_place, false, c, &c->solutions[0]));
+        TRY(cheapest(n, settings, in_place, false, c, &c->solutions[0]));
     } else {
-        const char *declined = prepare(forced, n, settings->threads, in_place, &c->solutions[0]);
+        const char *declined = prepare(forced, n, settings, in_place, &c->solutions[0]);
         if (declined != NULL)
             return fail(PUMICE_UNSUPPORTED, "%s: solver %s declines: %s", n->op->name, forced->name,
                         declined);
     }
     c->count = c->solutions[0].solver->may_give_way ? 2 : 1;
     if (c->count == 2)
-        TRY(cheapest(n, settings->threads, true, n->inputs[1].constant, c, &c->solutions[1]));
+        TRY(cheapest(n, settings, true, n->inputs[1].constant, c, &c->solutions[1]));
 
     for (int i = 0; i < c->count; i++) {
         const solution *s = &c->solutions[i];

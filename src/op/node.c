@@ -1,11 +1,8 @@
 /* Building a node, and its f64 reference. */
 #include "op/node.h"
 
-#include "base/size.h"
 #include "base/status.h"
-#include "op/solver.h"
 #include "op/tensor.h"
-#include "runtime/cpu/parallel.h"
 
 #include <math.h>
 
@@ -54,36 +51,3 @@ double node_flops(const node *n)
         return 0;
     return n->op->flops != NULL ? n->op->flops(n) : (double)tensor_count(&n->output);
 }
-
-enum { REFERENCE_TASK_ELEMENTS = 256 };
-
-static void reference_task(void *context, int64_t task, int worker)
-{
-    (void)worker;
-    const node *n = context;
-    const pumice_tensor *y = &n->output;
-    const int64_t end = min64(tensor_count(y), (task + 1) * REFERENCE_TASK_ELEMENTS);
-    for (int64_t position = task * REFERENCE_TASK_ELEMENTS; position < end; position++) {
-        int64_t index[PUMICE_MAX_RANK];
-        double magnitude = 0;
-        tensor_index(y, position, index);
-        element_store(y->data, y->dtype, tensor_offset(y, index), node_reference(n, index, &magnitude));
-    }
-}
-
-static const char *reference_prepare(const node *n, solution *s)
-{
-    s->seconds = node_flops(n) * 1e-9;
-    return NULL;
-}
-
-static pumice_status reference_run(pumice_stream *stream, const node *n, const solution *s,
-                                   const void *packed, void *workspace)
-{
-    (void)packed, (void)workspace;
-    cpu_parallel(stream, s->workers, ceil_div(tensor_count(&n->output), REFERENCE_TASK_ELEMENTS),
-                 reference_task, (void *)n);
-    return PUMICE_OK;
-}
-
-const solver reference_solver = {.name = "reference", .prepare = reference_prepare, .run = reference_run};

@@ -40,7 +40,7 @@ typedef struct op_row {
 
     double (*flops)(const node *n);                           /* NULL: one per output element */
     void (*describe)(const node *n, char *text, size_t size); /* the attributes, for people; may be NULL */
-    const solver *const *solvers;                             /* ends with NULL */
+    const solver *const *solvers, *const *gpu_solvers;        /* each ends with NULL */
 } op_row;
 
 struct node {

@@ -1,5 +1,7 @@
-/* Building and printing pointwise programs, and what each step means. */
+/* Building, printing and evaluating pointwise programs. */
 #include "op/program.h"
+
+#include "op/step_f64.h"
 
 #include <locale.h>
 #include <math.h>
@@ -41,98 +43,9 @@ const char *const step_names[STEP_CODES] = {
     [STEP_SOFTPLUS] = "softplus",
 };
 
-static double sigmoid(double x)
-{
-    return (x < 0 ? exp(x) : 1) / (1 + exp(-fabs(x)));
-}
-
-static double softplus(double x)
-{
-    return (x > 0 ? x : 0) + log1p(exp(-fabs(x)));
-}
-
-static double hardsigmoid(double x)
-{
-    return x <= -3 ? 0 : x >= 3 ? 1 : (x + 3) / 6;
-}
-
-/* x times a gate that closes towards minus infinity, where the limit is zero. */
-static double gated(double x, double gate)
-{
-    return gate == 0 ? -0.0 : x * gate;
-}
-
 double step_evaluate(step_code operation, double first, double second, double third)
 {
-    const double x = first;
-    switch (operation) {
-    case STEP_ADD:
-        return first + second;
-    case STEP_SUBTRACT:
-        return first - second;
-    case STEP_MULTIPLY:
-        return first * second;
-    case STEP_DIVIDE:
-        return first / second;
-    case STEP_LESS:
-        return first < second;
-    case STEP_LESS_EQUAL:
-        return first <= second;
-    case STEP_EQUAL:
-        return first == second;
-    case STEP_NOT_EQUAL:
-        return first != second;
-    case STEP_MIN:
-        return first < second || isnan(first) ? first : second;
-    case STEP_MAX:
-        return first > second || isnan(first) ? first : second;
-    case STEP_POW:
-        return pow(first, second);
-    case STEP_LEAKY_RELU:
-        return x < 0 ? gated(x, second) : x;
-    case STEP_ELU:
-        return x < 0 ? second * expm1(x) : x;
-    case STEP_WHERE:
-        return first != 0 ? second : third;
-    case STEP_NEGATE:
-        return -x;
-    case STEP_ABS:
-        return fabs(x);
-    case STEP_SQRT:
-        return sqrt(x);
-    case STEP_RSQRT:
-        return 1 / sqrt(x);
-    case STEP_HARDSIGMOID:
-        return hardsigmoid(x);
-    case STEP_HARDSWISH:
-        return gated(x, hardsigmoid(x));
-    case STEP_EXP:
-        return exp(x);
-    case STEP_EXPM1:
-        return expm1(x);
-    case STEP_LOG:
-        return log(x);
-    case STEP_LOG1P:
-        return log1p(x);
-    case STEP_TANH:
-        return tanh(x);
-    case STEP_ERF:
-        return erf(x);
-    case STEP_SIGMOID:
-        return sigmoid(x);
-    case STEP_SILU:
-        return gated(x, sigmoid(x));
-    case STEP_GELU:
-        return gated(x, erfc(-x * M_SQRT1_2) / 2);
-    case STEP_GELU_TANH: /* (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel */
-        return gated(x, sigmoid(M_2_SQRTPI * M_SQRT2 * (x + 0.044715 * x * x * x)));
-    case STEP_MISH:
-        return gated(x, tanh(softplus(x)));
-    case STEP_SOFTPLUS:
-        return softplus(x);
-    default:
-        return NAN;
-    }
+    return step_f64(operation, first, second, third);
 }
 
 double program_evaluate(const program *code, double result, const double *operands)

@@ -2,56 +2,11 @@
 #ifndef SRC_OP_PROGRAM_H
 #define SRC_OP_PROGRAM_H
 
+#include "op/step.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* MIN and MAX give NaN if either argument is NaN. relu(x) is MAX(x, 0), and a clamp MIN(MAX(x, low), high).
- * pumice/pointwise.h defines the rest. */
-typedef enum step_code {
-    STEP_RESULT,   /* the element that the node's own operation produced */
-    STEP_OPERAND,  /* operand number args[0] */
-    STEP_CONSTANT, /* `constant` */
-
-    /* Two arguments. */
-    STEP_ADD,
-    STEP_SUBTRACT,
-    STEP_MULTIPLY,
-    STEP_DIVIDE,
-    STEP_LESS,
-    STEP_LESS_EQUAL,
-    STEP_EQUAL,
-    STEP_NOT_EQUAL,
-    STEP_MIN,
-    STEP_MAX,
-    STEP_POW,
-    STEP_LEAKY_RELU,
-    STEP_ELU,
-
-    /* Three. */
-    STEP_WHERE,
-
-    /* One. */
-    STEP_NEGATE,
-    STEP_ABS,
-    STEP_SQRT,
-    STEP_RSQRT,
-    STEP_HARDSIGMOID,
-    STEP_HARDSWISH,
-    STEP_EXP,
-    STEP_EXPM1,
-    STEP_LOG,
-    STEP_LOG1P,
-    STEP_TANH,
-    STEP_ERF,
-    STEP_SIGMOID,
-    STEP_SILU,
-    STEP_GELU,
-    STEP_GELU_TANH,
-    STEP_MISH,
-    STEP_SOFTPLUS,
-    STEP_CODES
-} step_code;
 
 /* How many earlier steps a step reads. */
 static inline int step_arity(step_code code)
@@ -92,6 +47,14 @@ int program_splice(program *code, const program *source, int result, const int *
 /* Makes step `value` the program's value and drops the steps that it does not need, which may leave none.
  * False if `value` is PROGRAM_FULL. */
 bool program_finish(program *code, int value);
+
+/* min(max(result * scale + addends[0] + addends[1], low), high). The first three are operands, or -1. */
+typedef struct affine_program {
+    int scale, addends[2];
+    float low, high;
+} affine_program;
+
+bool program_is_affine(const program *code, affine_program *parts);
 
 /* Writes it as an expression, cut short to fit `size`, which is at least one. */
 void program_print(const program *code, char *text, size_t size);

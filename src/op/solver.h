@@ -4,13 +4,18 @@
 
 #include "op/node.h"
 
+struct gpu_batch;
+
 /* What a solver works out before it sees any data. It holds no tensor's address: a plan changes those. */
 typedef struct solution {
     const solver *solver;
-    int workers;            /* set beforehand to the most it may use; it may lower that */
-    double seconds;         /* an estimate for one thread, independent of `workers` */
-    size_t workspace_bytes; /* for all workers together */
-    size_t packed_bytes;    /* of its own form of input 1; 0 if it reads the tensor itself */
+    const struct gpu_traits *gpu; /* set beforehand; NULL on the CPU */
+    bool forced;                  /* set beforehand: the caller named this solver */
+    bool blocks;                  /* it waits for a GPU, and so cannot be part of a graph of its vendor's */
+    int workers;                  /* set beforehand to the most it may use; it may lower that */
+    double seconds;               /* an estimate for one thread, independent of `workers` */
+    size_t workspace_bytes;       /* for all workers together */
+    size_t packed_bytes;          /* of its own form of input 1; 0 if it reads the tensor itself */
     alignas(16) unsigned char state[768];
 } solution;
 
@@ -31,6 +36,9 @@ struct solver {
     pumice_status (*pack)(pumice_stream *stream, const node *n, const solution *s, void *packed);
     pumice_status (*run)(pumice_stream *stream, const node *n, const solution *s, const void *packed,
                          void *workspace);
+
+    /* Names the kernels that it has for a GPU, as far as they can be known beforehand. May be NULL. */
+    pumice_status (*list_kernels)(const struct gpu_traits *gpu, struct gpu_batch *batch);
 };
 
 /* The cheapest solution for a node, and the one to which it gives way. */
@@ -41,6 +49,11 @@ typedef struct choice {
     size_t workspace_bytes;
     size_t packed_bytes; /* nonzero only if input 1 is constant and choice_pack makes it unnecessary */
 } choice;
+
+static inline const solver *const *solvers_on(const op_row *op, const struct gpu_traits *gpu)
+{
+    return gpu != NULL ? op->gpu_solvers : op->solvers;
+}
 
 /* `in_place` says that the output is the same elements as one of the operands. */
 pumice_status choice_make(pumice_stream *stream, const node *n, bool in_place, choice *c);

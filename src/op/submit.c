@@ -97,7 +97,7 @@ static pumice_status submit_blank(pumice_stream *stream, node *n, pumice_tensor 
         TRY(record_node(recording, n, true));
     } else {
         lay_out(n);
-        TRY(pumice_alloc(stream, (size_t)(tensor_count(y) * dtype_size(y->dtype)), &y->data));
+        TRY(stream_alloc(stream, tensor_bytes(y), &y->data));
         const pumice_status status = run_now(stream, n, false);
         if (status != PUMICE_OK) {
             pumice_free(stream, y->data);
@@ -119,9 +119,12 @@ pumice_status op_submit(pumice_stream *stream, node *n, pumice_tensor *output)
             return fail(PUMICE_INVALID, "%s: the output is NULL", n->op->name);
         TRY(n->op->infer(n, &n->output));
         TRY(expand_operands(n));
+        for (int i = 0; i < n->input_count; i++)
+            TRY(tensor_check_memory(stream, n->op->name, node_input_name(n, i), &n->inputs[i]));
         if (output->data == NULL && output->id == 0 && output->rank == 0)
             return submit_blank(stream, n, output);
         TRY(accept_output(n, output, &in_place));
+        TRY(tensor_check_memory(stream, n->op->name, "the output", output));
     }
     pumice_graph *recording = stream_settings_of(stream)->recording;
     return recording != NULL ? record_node(recording, n, false) : run_now(stream, n, in_place);

@@ -10,6 +10,10 @@ pumice_status tensor_check(const char *op, const char *name, const pumice_tensor
 /* The same, apart from its data. */
 pumice_status tensor_check_form(const char *op, const char *name, const pumice_tensor *t);
 
+/* Checks that the stream's device can reach the data of a tensor that is otherwise sound. */
+pumice_status tensor_check_memory(pumice_stream *stream, const char *op, const char *name,
+                                  const pumice_tensor *t);
+
 pumice_status rank_check(const char *op, const char *name, int32_t rank);
 
 /* Turns a negative axis into one counted from the start, and checks its range. */
@@ -33,6 +37,11 @@ static inline int64_t tensor_span(const pumice_tensor *t)
         last += (t->shape[axis] - 1) * t->strides[axis];
     }
     return last + 1;
+}
+
+static inline size_t tensor_bytes(const pumice_tensor *t)
+{
+    return (size_t)(tensor_span(t) * dtype_size(t->dtype));
 }
 
 static inline int64_t tensor_offset(const pumice_tensor *t, const int64_t *index)

@@ -87,44 +87,47 @@ static int64_t task_size(const range_job *job, int workers)
     return 2 * left_subtree(max64(least, PUMICE_REDUCTION_BLOCK));
 }
 
+void kernel_join_partials(const pumice_kernel *kernel, int64_t count, uint64_t *partials, void *result)
+{
+    for (int64_t distance = 1; distance < count; distance *= 2)
+        for (int64_t i = 0; i + distance < count; i += 2 * distance)
+            kernel->combine(&partials[i], &partials[i + distance]);
+    memcpy(result, partials, kernel->result_bytes);
+}
+
 static void run_job(pumice_stream *stream, int workers, range_job *job, void *result)
 {
     if (job->count == 0 && !result)
         return;
     partial partials[MAX_REDUCTION_TASKS];
     job->partials = result ? partials : NULL;
-    if (workers == 1 || job->count == 0) {
-        job->task_size = job->count;
+    const bool alone = workers == 1 || job->count == 0;
+    job->task_size = alone ? job->count : task_size(job, workers);
+    const int64_t tasks = alone ? 1 : ceil_div(job->count, job->task_size);
+    if (alone)
         run_task(job, 0, 0);
-    } else {
-        job->task_size = task_size(job, workers);
-        const int64_t tasks = ceil_div(job->count, job->task_size);
+    else
         cpu_parallel(stream, workers, tasks, run_task, job);
-        for (int64_t distance = 1; result && distance < tasks; distance *= 2)
-            for (int64_t task = 0; task + distance < tasks; task += 2 * distance)
-                job->kernel->combine(&partials[task], &partials[task + distance]);
-    }
     if (result)
-        memcpy(result, partials, job->kernel->result_bytes);
+        kernel_join_partials(job->kernel, tasks, partials, result);
+
     job->partials = NULL;
 }
 
 static range_job job_for(const pumice_kernel *kernel, const int64_t *extents, const void *arguments)
 {
-    uint64_t count = 1; /* may wrap on the way to a zero extent */
-    for (int axis = 0; axis < kernel->rank; axis++)
-        count *= (uint64_t)extents[axis];
+
     const int clone =
         cpu.isa >= ISA_AVX512 ? 2 : cpu.isa == ISA_AVX2 && extents[kernel->rank - 1] <= INT32_MAX;
     return (range_job){.kernel = kernel,
                        .loop = kernel->loops[clone],
                        .extents = extents,
                        .arguments = arguments,
-                       .count = (int64_t)count};
+                       .count = kernel_index_count(kernel, extents)};
 }
 
-void kernel_run(pumice_stream *stream, int workers, const pumice_kernel *kernel, const int64_t *extents,
-                const void *arguments, void *result)
+void kernel_run_on_cpu(pumice_stream *stream, int workers, const pumice_kernel *kernel,
+                       const int64_t *extents, const void *arguments, void *result)
 {
     range_job job = job_for(kernel, extents, arguments);
     run_job(stream, workers, &job, result);

@@ -6,9 +6,22 @@
 #include "runtime/stream.h"
 #include "runtime/sync.h"
 
+typedef struct memory_request {
+    size_t bytes; /* not zero */
+    bool pinned;
+    pumice_stream *first_user; /* NULL if it is not known */
+} memory_request;
+
 typedef struct device_table {
-    pumice_status (*alloc)(pumice_device *device, size_t bytes, void **memory); /* bytes > 0 */
-    void (*free)(pumice_device *device, void *memory);
+    pumice_status (*alloc)(pumice_device *device, const memory_request *request, void **memory);
+
+    /* From work submitted to `after`, or with NULL if nothing uses the memory any more. */
+    void (*free)(pumice_device *device, pumice_stream *after, void *memory);
+    pumice_status (*check_memory)(pumice_device *device, const void *memory, size_t bytes);
+
+    /* NULL if it has no pool. */
+    pumice_memory_usage (*usage)(pumice_device *device);
+    void (*trim)(pumice_device *device);
 
     /* The stream comes back with `threads` and `queued` set, and the rest of its leading part zero. */
     pumice_status (*stream_create)(const pumice_stream_options *options, pumice_stream **stream);
@@ -50,6 +63,17 @@ static inline const device_table *stream_table(const pumice_stream *stream)
 {
     return stream->settings.device->table;
 }
+
+static inline bool device_is_gpu(const pumice_device *device)
+{
+    return device->info.wave > 0;
+}
+
+/* Reads the environment and opens the CPU, once. */
+pumice_status runtime_start(void);
+
+/* Writes a line to standard error if PUMICE_LOG asks for that. */
+void runtime_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Fails, naming `call`, if the stream is NULL or is recording. */
 pumice_status stream_check_immediate(const char *call, const pumice_stream *stream);

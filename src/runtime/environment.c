@@ -1,6 +1,7 @@
 /* The only place that reads the environment. */
 #include "runtime/environment.h"
 
+#include "base/size.h"
 #include "base/status.h"
 
 #include <ctype.h>
@@ -62,8 +63,52 @@ static pumice_status read_isa_cap(cpu_isa *cap)
                 choices);
 }
 
+static pumice_status read_log(bool *log)
+{
+    char word[64];
+    TRY(read_word("PUMICE_LOG", word, sizeof word));
+    *log = strcmp(word, "1") == 0;
+    if (*word && !*log && strcmp(word, "0") != 0)
+        return fail(PUMICE_INVALID, "PUMICE_LOG is \"%s\"; it must be 0 or 1", word);
+    return PUMICE_OK;
+}
+
+/* The innermost launcher comes first: torchrun under Slurm sets both. */
+static int read_local_rank(void)
+{
+    static const char *const variables[] = {"LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                            "SLURM_LOCALID"};
+    for (int i = 0; i < COUNT_OF(variables); i++) {
+        const char *text = getenv(variables[i]);
+        const long rank = text && *text ? strtol(text, NULL, 10) : -1;
+        if (rank >= 0 && rank <= INT32_MAX)
+            return (int)rank;
+    }
+    return 0;
+}
+
+const char *environment_path(const char *variable)
+{
+    const char *path = secure_getenv(variable);
+    return path && *path ? path : NULL;
+}
+
+bool environment_cache_folder(const char *part, char *path, size_t size)
+{
+    static const char *const roots[][2] = {
+        {"PUMICE_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/pumice"}, {"HOME", "/.cache/pumice"}};
+    for (int i = 0; i < COUNT_OF(roots); i++) {
+        const char *root = environment_path(roots[i][0]);
+        if (root)
+            return (size_t)snprintf(path, size, "%s%s/%s", root, roots[i][1], part) < size;
+    }
+    return false;
+}
+
 pumice_status environment_read(environment *settings)
 {
+    settings->local_rank = read_local_rank();
+    TRY(read_log(&settings->log));
     TRY(read_word("PUMICE_DEVICE", settings->device, sizeof settings->device));
     TRY(read_threads(&settings->threads));
     return read_isa_cap(&settings->isa_cap);

@@ -41,7 +41,9 @@ pumice_status pumice_event_wait(pumice_event *event)
 pumice_status pumice_stream_wait_event(pumice_stream *stream, pumice_event *event)
 {
     TRY(stream_check_immediate("stream_wait_event", stream));
-    TRY(check_event("stream_wait_event", event, stream->settings.device));
+    TRY(check_event("stream_wait_event", event, NULL));
+    if (event->device->table != stream_table(stream))
+        return pumice_event_wait(event);
     return stream_table(stream)->stream_wait_event(stream, event);
 }
 

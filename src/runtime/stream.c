@@ -1,4 +1,4 @@
-/* Streams and the memory that they order: the rules that hold on every device. */
+/* Streams: the rules that hold on every device. */
 #include "base/status.h"
 #include "runtime/device.h"
 
@@ -19,8 +19,9 @@ pumice_status pumice_stream_create(const pumice_stream_options *options, pumice_
     if (!stream)
         return fail(PUMICE_INVALID, "stream_create: the output is NULL");
     pumice_stream_options chosen = options ? *options : (pumice_stream_options){0};
+    const bool for_cpu = chosen.threads != 0 || chosen.cores || chosen.executor || chosen.asynchronous;
     if (!chosen.device)
-        TRY(pumice_device_find(NULL, &chosen.device));
+        TRY(pumice_device_find(for_cpu ? "cpu" : NULL, &chosen.device));
     TRY(chosen.device->table->stream_create(&chosen, stream));
     (*stream)->settings.device = chosen.device;
     return PUMICE_OK;
@@ -74,65 +75,7 @@ pumice_status stream_submit(pumice_stream *stream, stream_work work, void *paylo
     return status;
 }
 
-pumice_status stream_workspace(pumice_stream *stream, size_t bytes, void **workspace)
+pumice_status stream_finish(pumice_stream *stream)
 {
-    if (bytes > stream->workspace_bytes) {
-        /* Forgotten before it is freed, in case another thread forks in between. */
-        void *outgrown = stream->workspace;
-        stream->workspace_bytes = 0;
-        stream->workspace = NULL;
-        device_free(stream->settings.device, outgrown);
-        TRY(device_alloc(stream->settings.device, bytes, &stream->workspace));
-        stream->workspace_bytes = bytes;
-    }
-    *workspace = stream->workspace;
-    return PUMICE_OK;
-}
-
-pumice_status pumice_alloc(pumice_stream *stream, size_t bytes, void **memory)
-{
-    if (!stream || !memory)
-        return fail(PUMICE_INVALID, "alloc: the %s is NULL", stream ? "output" : "stream");
-    return device_alloc(stream->settings.device, bytes, memory);
-}
-
-static pumice_status free_in_order(pumice_stream *stream, void *payload)
-{
-    device_free(stream->settings.device, *(void **)payload);
-    return PUMICE_OK;
-}
-
-void pumice_free(pumice_stream *stream, void *memory)
-{
-    if (stream && memory)
-        (void)stream_submit(stream, free_in_order, &memory, sizeof memory);
-}
-
-typedef struct copy_request {
-    const void *source;
-    void *destination;
-    size_t bytes;
-} copy_request;
-
-static pumice_status copy_in_order(pumice_stream *stream, void *payload)
-{
-    const copy_request *copy = payload;
-    return stream_table(stream)->copy(stream, copy->source, copy->bytes, copy->destination);
-}
-
-pumice_status pumice_memcpy(pumice_stream *stream, const void *source, size_t bytes, void *destination)
-{
-    TRY(stream_check_immediate("memcpy", stream));
-    if (bytes == 0)
-        return PUMICE_OK;
-    if (!source || !destination)
-        return fail(PUMICE_INVALID, "memcpy: the %s is NULL", source ? "destination" : "source");
-    const uintptr_t from = (uintptr_t)source;
-    const uintptr_t to = (uintptr_t)destination;
-    const size_t distance = from < to ? to - from : from - to;
-    if (distance < bytes)
-        return fail(PUMICE_INVALID, "memcpy: ranges of %zu bytes that begin %zu apart overlap", bytes,
-                    distance);
-    copy_request copy = {source, destination, bytes};
-    return stream_submit(stream, copy_in_order, &copy, sizeof copy);
+    return stream->settings.gpu ? stream_table(stream)->wait(stream) : PUMICE_OK;
 }

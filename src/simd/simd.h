@@ -54,6 +54,11 @@ ALWAYS_INLINE void vstore(void *p, vf32 v)
     *(unaligned_vf32 *)p = v;
 }
 
+/* What formulas use in place of casts, which on a GPU's single numbers would not keep the bits. */
+#define vbits(v) ((vu32)(v))
+#define vfrom_bits(bits) ((vf32)(bits))
+#define vconvert __builtin_convertvector
+
 ALWAYS_INLINE vi32 visnan(vf32 v)
 {
     return v != v; /* NOLINT(misc-redundant-expression) */

@@ -3,6 +3,7 @@
 
 #include "base/size.h"
 #include "base/status.h"
+#include "nn/pointwise/gpu.h"
 #include "nn/pointwise/pointwise.h"
 #include "op/solver.h"
 #include "op/tensor.h"
@@ -78,20 +79,25 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
     for (int i = 0; i < n->own_inputs; i++) {
         slice.data = element_at(n->output.data, slice.dtype, start * slice.strides[axis]);
         slice.shape[axis] = n->inputs[i].shape[axis];
-        program_run_tensors(stream, s->workers, &program_copy, &n->inputs[i], 0, NULL, &slice);
+        if (s->gpu != NULL)
+            TRY(copy_launch(stream, &n->inputs[i], &slice));
+        else
+            program_run_tensors(stream, s->workers, &program_copy, &n->inputs[i], 0, NULL, &slice);
         start += slice.shape[axis];
     }
     return PUMICE_OK;
 }
 
 static const solver copy_solver = {.name = "copy", .prepare = prepare, .run = run};
+static const solver *const solvers[] = {&copy_solver, NULL};
 
 const op_row concat_op = {.name = "concat",
                           .layout = LAYOUT_FOLLOW,
                           .infer = infer,
                           .reference = reference,
                           .describe = describe,
-                          .solvers = (const solver *const[]){&copy_solver, NULL}};
+                          .solvers = solvers,
+                          .gpu_solvers = solvers};
 
 /* Parts beyond what a node holds are first joined in groups, as few parts as will do. */
 static pumice_status join(pumice_stream *stream, int64_t count, const pumice_tensor *parts, int axis,

@@ -124,6 +124,7 @@ const op_row conv_op = {
         (const solver *const[]){&conv_direct_amx_bf16, &conv_direct_amx_split, &conv_direct_bf16,
                                 &conv_direct, &conv_winograd_amx_split, &conv_winograd, &conv_depthwise,
                                 &conv_stencil, &conv_planar_amx_bf16, &conv_planar_bf16, &conv_planar, NULL},
+    .gpu_solvers = (const solver *const[]){&conv_gpu_direct, &conv_gpu_depthwise, NULL},
 };
 
 static void take_options(const pumice_conv_options *options, conv_settings *o)

@@ -11,6 +11,7 @@ extern const op_row conv_op;
 extern const solver conv_direct, conv_direct_bf16, conv_direct_amx_bf16, conv_direct_amx_split;
 extern const solver conv_winograd, conv_winograd_amx_split, conv_depthwise, conv_stencil;
 extern const solver conv_planar, conv_planar_bf16, conv_planar_amx_bf16;
+extern const solver conv_gpu_direct, conv_gpu_depthwise;
 
 /* The node's attributes: the options, with their defaults filled in. */
 typedef struct conv_settings {
@@ -40,6 +41,12 @@ typedef struct conv_problem {
 } conv_problem;
 
 void conv_describe(const node *n, conv_problem *c);
+
+/* The same for a solver that reads x as it lies, in one pass. */
+void conv_describe_in_place(const node *n, conv_problem *c);
+
+/* The node for `count` of the images. */
+void conv_take_images(const node *n, int64_t first, int64_t count, node *part);
 
 /* Adds the passes and the transpositions to a solution that was prepared for one pass. */
 void conv_count_passes(const node *n, const conv_problem *c, solution *s);

@@ -281,7 +281,7 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
     return conv_run_passes(stream, n, &SOLUTION_STATE(const direct, s)->c, s, packed, workspace, run_pass);
 }
 
-const solver conv_direct = {"direct", ENGINE_F32, false, prepare, pack, run};
-const solver conv_direct_bf16 = {"direct-bf16", ENGINE_BF16, false, prepare, pack, run};
-const solver conv_direct_amx_bf16 = {"direct-amx", ENGINE_AMX_BF16, false, prepare, pack, run};
-const solver conv_direct_amx_split = {"direct-amx-split", ENGINE_AMX_SPLIT, true, prepare, pack, run};
+const solver conv_direct = {"direct", ENGINE_F32, false, prepare, pack, run, NULL};
+const solver conv_direct_bf16 = {"direct-bf16", ENGINE_BF16, false, prepare, pack, run, NULL};
+const solver conv_direct_amx_bf16 = {"direct-amx", ENGINE_AMX_BF16, false, prepare, pack, run, NULL};
+const solver conv_direct_amx_split = {"direct-amx-split", ENGINE_AMX_SPLIT, true, prepare, pack, run, NULL};

@@ -56,6 +56,6 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
     return matmul_fma.run(stream, &m, s, packed, workspace);
 }
 
-const solver conv_planar = {"planar", ENGINE_F32, false, prepare, NULL, run};
-const solver conv_planar_bf16 = {"planar-bf16", ENGINE_BF16, false, prepare, NULL, run};
-const solver conv_planar_amx_bf16 = {"planar-amx", ENGINE_AMX_BF16, false, prepare, NULL, run};
+const solver conv_planar = {"planar", ENGINE_F32, false, prepare, NULL, run, NULL};
+const solver conv_planar_bf16 = {"planar-bf16", ENGINE_BF16, false, prepare, NULL, run, NULL};
+const solver conv_planar_amx_bf16 = {"planar-amx", ENGINE_AMX_BF16, false, prepare, NULL, run, NULL};

@@ -12,7 +12,7 @@ static bool needs_copy(const pumice_tensor *x)
     return x->shape[1] > 1 && x->strides[1] != 1 && tensor_count(x) > 0;
 }
 
-void conv_describe(const node *n, conv_problem *c)
+static void describe(const node *n, bool may_copy, conv_problem *c)
 {
     const conv_settings *o = NODE_ATTRIBUTES(const conv_settings, n);
     const pumice_tensor *w = &n->inputs[1];
@@ -23,7 +23,7 @@ void conv_describe(const node *n, conv_problem *c)
                         .filters = w->shape[0] / o->groups,
                         .taps = 1,
                         .pixels = 1};
-    if (needs_copy(&x)) {
+    if (may_copy && needs_copy(&x)) {
         tensor_make_channels_last(&x);
         const int64_t image_bytes = x.strides[0] * dtype_size(x.dtype);
         c->copy_bytes = whole_lines((size_t)max64(PASS_BYTES, image_bytes));
@@ -43,6 +43,16 @@ void conv_describe(const node *n, conv_problem *c)
     }
 }
 
+void conv_describe(const node *n, conv_problem *c)
+{
+    describe(n, true, c);
+}
+
+void conv_describe_in_place(const node *n, conv_problem *c)
+{
+    describe(n, false, c);
+}
+
 void conv_count_passes(const node *n, const conv_problem *c, solution *s)
 {
     s->workspace_bytes += c->copy_bytes;
@@ -58,6 +68,15 @@ static void keep_images(pumice_tensor *t, int64_t first, int64_t count)
     t->shape[0] = count;
 }
 
+void conv_take_images(const node *n, int64_t first, int64_t count, node *part)
+{
+    *part = *n;
+    keep_images(&part->inputs[0], first, count);
+    keep_images(&part->output, first, count);
+    for (int i = n->own_inputs; i < n->input_count; i++)
+        keep_images(&part->inputs[i], first, count);
+}
+
 pumice_status conv_run_passes(pumice_stream *stream, const node *n, const conv_problem *c, const solution *s,
                               const void *packed, void *workspace,
                               pumice_status (*run)(pumice_stream *, const node *, const solution *,
@@ -66,12 +85,8 @@ pumice_status conv_run_passes(pumice_stream *stream, const node *n, const conv_p
     if (c->copy_bytes == 0)
         return run(stream, n, s, packed, workspace);
     for (int64_t first = 0; first < n->output.shape[0]; first += c->images) {
-
-        node pass = *n;
-        keep_images(&pass.inputs[0], first, c->images);
-        keep_images(&pass.output, first, c->images);
-        for (int i = n->own_inputs; i < n->input_count; i++)
-            keep_images(&pass.inputs[i], first, c->images);
+        node pass;
+        conv_take_images(n, first, c->images, &pass);
         const pumice_tensor source = pass.inputs[0];
         pass.inputs[0].data = workspace;
         tensor_make_channels_last(&pass.inputs[0]);

@@ -176,6 +176,6 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
                            winograd_run);
 }
 
-const solver conv_winograd = {"winograd", ENGINE_F32, true, prepare, winograd_pack, run};
+const solver conv_winograd = {"winograd", ENGINE_F32, true, prepare, winograd_pack, run, NULL};
 const solver conv_winograd_amx_split = {
-    "winograd-amx-split", ENGINE_AMX_SPLIT, true, prepare, winograd_pack, run};
+    "winograd-amx-split", ENGINE_AMX_SPLIT, true, prepare, winograd_pack, run, NULL};

@@ -118,6 +118,7 @@ const op_row matmul_op = {
     .flops = flops,
     .solvers = (const solver *const[]){&matmul_amx_bf16, &matmul_amx_split, &matmul_bf16, &matmul_fma,
                                        &matmul_dot, &matmul_axpy, NULL},
+    .gpu_solvers = (const solver *const[]){&matmul_gpu_tiled, &matmul_cublaslt, NULL},
 };
 
 pumice_status pumice_matmul(pumice_stream *stream, const pumice_tensor *a, const pumice_tensor *b,
@@ -162,6 +163,18 @@ void matmul_describe(const node *n, matmul_problem *m)
         m->batches = 1;
         m->a_row_stride = stride;
     }
+}
+
+void matmul_batch_loops(const node *n, loop_nest *nest)
+{
+    pumice_tensor batches[2];
+    for (int input = 0; input < 2; input++) {
+        batches[input] = n->output;
+        batches[input].rank -= 2;
+        for (int back = 0; back < n->output.rank - 2; back++)
+            batches[input].strides[n->output.rank - 3 - back] = batch_stride(&n->inputs[input], back);
+    }
+    loops_make_in_order(2, (const pumice_tensor *[]){&batches[0], &batches[1]}, ALL_AXES, NULL, nest);
 }
 
 int64_t matmul_batch_offset(const node *n, int input, int64_t batch)

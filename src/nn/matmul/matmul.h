@@ -2,10 +2,12 @@
 #ifndef SRC_NN_MATMUL_MATMUL_H
 #define SRC_NN_MATMUL_MATMUL_H
 
+#include "nn/pointwise/loops.h"
 #include "op/solver.h"
 
 extern const op_row matmul_op;
 extern const solver matmul_fma, matmul_bf16, matmul_amx_bf16, matmul_amx_split, matmul_dot, matmul_axpy;
+extern const solver matmul_gpu_tiled, matmul_cublaslt;
 
 typedef struct reference_sum {
     double value, magnitude;
@@ -23,6 +25,9 @@ typedef struct matmul_problem {
 } matmul_problem;
 
 void matmul_describe(const node *n, matmul_problem *m);
+
+/* Loops over the output's batches, with the strides of A and B. */
+void matmul_batch_loops(const node *n, loop_nest *nest);
 
 /* The offset in elements of an input's matrix for one of the output's batches. */
 int64_t matmul_batch_offset(const node *n, int input, int64_t batch);

@@ -5,8 +5,6 @@
 #include "op/tensor.h"
 #include "runtime/cpu/isa.h"
 
-#include <math.h>
-
 /* How many successive rows are evenly spaced, and by how many elements. */
 static int64_t even_rows(const pumice_tensor *t, int column_axis, int64_t *stride)
 {
@@ -38,19 +36,6 @@ static bool is_matrix(const pumice_tensor *t, int column_axis, int64_t *stride_b
     return even && t->dtype != PUMICE_F64 && (t->shape[column_axis] == 1 || t->strides[column_axis] == 1);
 }
 
-/* If `*step` is `code` applied to a leaf of kind `leaf`, returns that and moves to the other argument. */
-static const program_step *peel(const program *p, const program_step **step, step_code code, step_code leaf)
-{
-    for (int side = 1; side >= 0 && (*step)->code == code; side--) {
-        const program_step *argument = &p->steps[(*step)->args[side]];
-        if (argument->code == leaf) {
-            *step = &p->steps[(*step)->args[1 - side]];
-            return argument;
-        }
-    }
-    return NULL;
-}
-
 static bool match_addend(const node *n, int operand, result_form *form)
 {
     const pumice_tensor *t = &node_operands(n)[operand];
@@ -71,28 +56,21 @@ static bool match_addend(const node *n, int operand, result_form *form)
 
 static bool match(const node *n, result_form *form)
 {
-    const program *p = &n->epilogue;
-    const program_step *step = &p->steps[p->count - 1];
-    finish *f = &form->finish;
-    const program_step *leaf = peel(p, &step, STEP_MIN, STEP_CONSTANT);
-
-    f->high = leaf != NULL ? (float)leaf->constant : f->high;
-    leaf = peel(p, &step, STEP_MAX, STEP_CONSTANT);
-
-    f->low = leaf != NULL ? (float)leaf->constant : f->low;
-    while ((leaf = peel(p, &step, STEP_ADD, STEP_OPERAND)) != NULL)
-        if (!match_addend(n, leaf->args[0], form))
+    affine_program parts;
+    if (!program_is_affine(&n->epilogue, &parts))
+        return false;
+    form->finish.low = parts.low;
+    form->finish.high = parts.high;
+    for (int i = 1; i >= 0; i--)
+        if (parts.addends[i] >= 0 && !match_addend(n, parts.addends[i], form))
             return false;
-    leaf = peel(p, &step, STEP_MULTIPLY, STEP_OPERAND);
-    if (leaf != NULL) {
-        const pumice_tensor *scale = &node_operands(n)[leaf->args[0]];
-        int64_t stride = 0;
-        if (!is_matrix(scale, form->column_axis, &stride) || stride != 0)
-            return false;
-        form->scale = leaf->args[0];
-        f->scale_dtype = scale->dtype;
-    }
-    return step->code == STEP_RESULT && !isnan(f->low) && !isnan(f->high);
+    if (parts.scale < 0)
+        return true;
+    const pumice_tensor *scale = &node_operands(n)[parts.scale];
+    int64_t stride = 0;
+    form->scale = parts.scale;
+    form->finish.scale_dtype = scale->dtype;
+    return is_matrix(scale, form->column_axis, &stride) && stride == 0;
 }
 
 void result_describe(const node *n, int column_axis, result_form *form)
@@ -104,12 +82,9 @@ void result_describe(const node *n, int column_axis, result_form *form)
         .residual = -1,
         .finish = {.dtype = n->output.dtype,
                    .rounds_natively = cpu.bf16_dot && n->inputs[0].dtype == PUMICE_BF16,
-                   .is_distant = tensor_count(&n->output) * dtype_size(n->output.dtype) > 6 * cpu.l2_bytes,
-                   .low = -INFINITY,
-                   .high = INFINITY}};
+                   .is_distant = tensor_count(&n->output) * dtype_size(n->output.dtype) > 6 * cpu.l2_bytes}};
     form->simple = n->inputs[0].dtype != PUMICE_F64 &&
-                   is_matrix(&n->output, column_axis, &form->finish.output_stride) &&
-                   (n->epilogue.count == 0 || match(n, form));
+                   is_matrix(&n->output, column_axis, &form->finish.output_stride) && match(n, form);
 }
 
 void result_bind(const node *n, const result_form *form, finish *f)

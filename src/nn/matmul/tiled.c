@@ -141,7 +141,7 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
     return product_run(stream, &state->p, &o, s->workers, packed, workspace);
 }
 
-const solver matmul_fma = {"tiled", ENGINE_F32, false, prepare, pack, run};
-const solver matmul_bf16 = {"tiled-bf16", ENGINE_BF16, false, prepare, pack, run};
-const solver matmul_amx_bf16 = {"tiled-amx", ENGINE_AMX_BF16, false, prepare, pack, run};
-const solver matmul_amx_split = {"tiled-amx-split", ENGINE_AMX_SPLIT, true, prepare, pack, run};
+const solver matmul_fma = {"tiled", ENGINE_F32, false, prepare, pack, run, NULL};
+const solver matmul_bf16 = {"tiled-bf16", ENGINE_BF16, false, prepare, pack, run, NULL};
+const solver matmul_amx_bf16 = {"tiled-amx", ENGINE_AMX_BF16, false, prepare, pack, run, NULL};
+const solver matmul_amx_split = {"tiled-amx-split", ENGINE_AMX_SPLIT, true, prepare, pack, run, NULL};

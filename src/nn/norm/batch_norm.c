@@ -22,7 +22,8 @@ static const op_row immediate_op = {.name = "batch_norm",
                                     .layout = LAYOUT_FOLLOW,
                                     .takes_epilogue = true,
                                     .infer = pointwise_infer,
-                                    .solvers = pointwise_solvers};
+                                    .solvers = pointwise_solvers,
+                                    .gpu_solvers = pointwise_gpu_solvers};
 
 /* The step that reads a tensor which is already checked. */
 static int read_tensor(node *n, const pumice_tensor *tensor)

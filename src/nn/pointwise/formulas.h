@@ -1,4 +1,5 @@
-/* Elementary functions and activations in f32, written once over the named vector operations.
+/* Elementary functions and activations in f32, written once over the named vector operations. GPU kernels
+ * share them.
  *
  * Each is within a few units in the last place (GELU's negative tail loses 4 x^2 more), keeps subnormal
  * values, and gives what step_evaluate does for NaN and infinities. The polynomials are minimax fits of
@@ -52,24 +53,24 @@ ALWAYS_INLINE vf32 max_or_nan(vf32 a, vf32 b)
 
 ALWAYS_INLINE vf32 with_sign_of(vf32 magnitude, vf32 x)
 {
-    return (vf32)((vu32)magnitude | ((vu32)x & 0x80000000U));
+    return vfrom_bits(vbits(magnitude) | (vbits(x) & 0x80000000U));
 }
 
 /* For -126 <= n <= 127. */
 ALWAYS_INLINE vf32 power_of_two(vu32 n)
 {
-    return (vf32)((n + 127U) << 23);
+    return vfrom_bits((n + 127U) << 23);
 }
 
 /* Returns m such that exp(x) = 2^n (1 + m). The low bits of `n` hold it in two's complement. */
 ALWAYS_INLINE vf32 exp_split(vf32 x, vu32 *n)
 {
     /* (expm1(r) - r) / r^2 for |r| <= ln(2) / 2 */
-    static const float fit[] = {0.5F, 1.6666543e-1F, 4.1666422e-2F, 8.366556e-3F, 1.3938945e-3F};
+    const float fit[] = {0.5F, 1.6666543e-1F, 4.1666422e-2F, 8.366556e-3F, 1.3938945e-3F};
     const vf32 shifted = vfma(x, vsplat((float)M_LOG2E), vsplat(0x1.8p23F));
     const vf32 whole = shifted - 0x1.8p23F;
     const vf32 r = vfma(whole, vsplat(-LN2_LOW), vfma(whole, vsplat(-LN2_HIGH), x));
-    *n = (vu32)shifted;
+    *n = vbits(shifted);
     return vfma(r * r, polynomial(r, fit, COUNT_OF(fit)), r);
 }
 
@@ -114,17 +115,17 @@ ALWAYS_INLINE vf32 log_split(vf32 x, vf32 *e)
 {
     const vf32 magnitude = vabs(x);
     const vi32 subnormal = magnitude < FLT_MIN;
-    const vi32 bits = (vi32)vselect(subnormal, magnitude * 0x1p23F, magnitude) - 0x3f3504f3;
-    const vf32 exponent = __builtin_convertvector((bits >> 23) - (subnormal & 23), vf32);
+    const vi32 bits = (vi32)vbits(vselect(subnormal, magnitude * 0x1p23F, magnitude)) - 0x3f3504f3;
+    const vf32 exponent = vconvert(bits >> 23, vf32) - vselect(subnormal, vsplat(23), vsplat(0));
     *e = vselect(magnitude == 0, vsplat(-INFINITY), vselect(magnitude <= FLT_MAX, exponent, magnitude));
-    return (vf32)((bits & 0x7fffff) + 0x3f3504f3) - 1;
+    return vfrom_bits((vu32)((bits & 0x7fffff) + 0x3f3504f3)) - 1;
 }
 
 ALWAYS_INLINE vf32 formula_log(vf32 x)
 {
     /* (log1p(f) - f) / f^2 */
-    static const float fit[] = {-4.9999982e-1F, 3.333393e-1F, -2.5002638e-1F, 1.9963609e-1F,
-                                -1.655091e-1F,  1.488169e-1F, -1.4431322e-1F, 8.9895934e-2F};
+    const float fit[] = {-4.9999982e-1F, 3.333393e-1F, -2.5002638e-1F, 1.9963609e-1F,
+                         -1.655091e-1F,  1.488169e-1F, -1.4431322e-1F, 8.9895934e-2F};
     vf32 e;
     const vf32 f = log_split(x, &e);
     const vf32 fraction = vfma(f * f, polynomial(f, fit, COUNT_OF(fit)), f);
@@ -142,15 +143,14 @@ ALWAYS_INLINE vf32 formula_pow(vf32 x, vf32 y)
 {
     /* exp magnifies the error of y log |x| by up to 100, so that product is formed in f64. */
     vf32 e;
-    const vwide f = __builtin_convertvector(log_split(x, &e), vwide);
+    const vwide f = vconvert(log_split(x, &e), vwide);
     const vwide s = f / (f + 2);
     const vwide s2 = s * s;
     const vwide atanh =
         s + s * s2 * (1. / 3 + s2 * (1. / 5 + s2 * (1. / 7 + s2 * (1. / 9 + s2 * (1. / 11)))));
-    const vwide product =
-        __builtin_convertvector(y, vwide) * (__builtin_convertvector(e, vwide) * M_LN2 + (atanh + atanh));
-    const vf32 high = __builtin_convertvector(product, vf32);
-    const vf32 low = __builtin_convertvector(product - __builtin_convertvector(high, vwide), vf32);
+    const vwide product = vconvert(y, vwide) * (vconvert(e, vwide) * M_LN2 + (atanh + atanh));
+    const vf32 high = vconvert(product, vf32);
+    const vf32 low = vconvert(product - vconvert(high, vwide), vf32);
     vf32 value = exp_refined(high, &low);
 
     value = vselect((y == 0) | (x == 1) | ((x == -1) & ~visnan(y)), vsplat(1), value);
@@ -172,23 +172,23 @@ ALWAYS_INLINE vf32 formula_tanh(vf32 x)
 ALWAYS_INLINE vf32 normal_tail(vf32 a)
 {
     /* tail exp(a^2 / 2) / t, with t = 1 / (1 + 5a / 16) */
-    static const float fit[] = {1.2466235e-1F, 1.2490333e-1F, 1.0967248e-1F,  1.0540194e-1F,
-                                -4.523345e-3F, 1.403584e-1F,  -1.3580346e-1F, 3.532841e-2F};
+    const float fit[] = {1.2466235e-1F, 1.2490333e-1F, 1.0967248e-1F,  1.0540194e-1F,
+                         -4.523345e-3F, 1.403584e-1F,  -1.3580346e-1F, 3.532841e-2F};
     /* 2^r for |r| <= 1/2 */
-    static const float exp2_fit[] = {1.0000001F,    6.9314724e-1F, 2.4021916e-1F,
-                                     5.5500858e-2F, 9.685307e-3F,  1.3520682e-3F};
+    const float exp2_fit[] = {1.0000001F,    6.9314724e-1F, 2.4021916e-1F,
+                              5.5500858e-2F, 9.685307e-3F,  1.3520682e-3F};
     const vf32 t = 1 / vfma(a, vsplat(0.3125F), vsplat(1));
     const vf32 factor = a * (float)(-M_LOG2E / 2);
     const vf32 shifted = vfma(factor, a, vsplat(0x1.8p23F));
     const vf32 fraction = polynomial(vfma(factor, a, 0x1.8p23F - shifted), exp2_fit, COUNT_OF(exp2_fit));
-    return t * power_of_two((vu32)shifted + 64U) * polynomial(t, fit, COUNT_OF(fit)) * (fraction * 0x1p-64F);
+    return t * power_of_two(vbits(shifted) + 64U) * polynomial(t, fit, COUNT_OF(fit)) * (fraction * 0x1p-64F);
 }
 
 ALWAYS_INLINE vf32 formula_erf(vf32 x)
 {
     /* erf(x) / x in powers of x^2, for |x| <= 1 */
-    static const float fit[] = {1.1283791F,     -3.7612242e-1F, 1.1279441e-1F,
-                                -2.6688848e-2F, 4.889928e-3F,   -5.513453e-4F};
+    const float fit[] = {1.1283791F,     -3.7612242e-1F, 1.1279441e-1F,
+                         -2.6688848e-2F, 4.889928e-3F,   -5.513453e-4F};
     const vf32 far = vfma(normal_tail(at_most(vabs(x), 4) * (float)M_SQRT2), vsplat(-2), vsplat(1));
     return vselect(vabs(x) < 1, x * polynomial(x * x, fit, COUNT_OF(fit)), with_sign_of(far, x));
 }

@@ -7,10 +7,16 @@ void loops_make(int tensor_count, const pumice_tensor *const *tensors, unsigned 
 {
     int order[PUMICE_MAX_RANK];
     tensor_axis_order(tensors[0], order);
+    loops_make_in_order(tensor_count, tensors, axes, order, nest);
+}
+
+void loops_make_in_order(int tensor_count, const pumice_tensor *const *tensors, unsigned axes,
+                         const int *order, loop_nest *nest)
+{
     nest->depth = 0;
     nest->tensor_count = tensor_count;
     for (int i = 0; i < tensors[0]->rank; i++) {
-        const int axis = order[i];
+        const int axis = order != NULL ? order[i] : i;
         const int64_t extent = tensors[0]->shape[axis];
         if (extent == 1 || (axes >> axis & 1U) == 0)
             continue;
@@ -35,6 +41,15 @@ loop loops_take(loop_nest *nest, int level)
     for (int i = level; i < nest->depth; i++)
         nest->loops[i] = nest->loops[i + 1];
     return taken;
+}
+
+int loops_transposed_level(const loop_nest *nest, const loop *columns)
+{
+    for (int t = 1; t < nest->tensor_count; t++)
+        for (int level = 0; columns->strides[t] > 1 && level < nest->depth; level++)
+            if (nest->loops[level].strides[t] == 1)
+                return level;
+    return -1;
 }
 
 int64_t loops_count(const loop_nest *nest)

@@ -23,6 +23,10 @@ typedef struct loop_nest {
  * the extents. Axes of extent one vanish, and axes that follow on in every tensor merge. */
 void loops_make(int tensor_count, const pumice_tensor *const *tensors, unsigned axes, loop_nest *nest);
 
+/* The same in `order`, which lists the axes from the outermost. NULL is 0, 1, 2, ... */
+void loops_make_in_order(int tensor_count, const pumice_tensor *const *tensors, unsigned axes,
+                         const int *order, loop_nest *nest);
+
 /* Removes the loop at `level`. Below level zero is a loop of one step. */
 loop loops_take(loop_nest *nest, int level);
 
@@ -30,6 +34,10 @@ static inline loop loops_take_innermost(loop_nest *nest)
 {
     return loops_take(nest, nest->depth - 1);
 }
+
+/* The level along which a tensor after the first lies in memory, if that is not along `columns`; otherwise
+ * -1. */
+int loops_transposed_level(const loop_nest *nest, const loop *columns);
 
 int64_t loops_count(const loop_nest *nest);
 

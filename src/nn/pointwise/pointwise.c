@@ -101,7 +101,8 @@ const op_row pointwise_op = {.name = "pointwise",
                              .layout = LAYOUT_FOLLOW,
                              .takes_epilogue = true,
                              .infer = pointwise_infer,
-                             .solvers = pointwise_solvers};
+                             .solvers = pointwise_solvers,
+                             .gpu_solvers = pointwise_gpu_solvers};
 
 /* Only for copies that run at once, whose blank output is dense. A graph chooses its own layouts. */
 static const op_row copy_op = {.name = "copy",
@@ -109,7 +110,8 @@ static const op_row copy_op = {.name = "copy",
                                .images_are_independent = true,
                                .takes_epilogue = true,
                                .infer = pointwise_infer,
-                               .solvers = pointwise_solvers};
+                               .solvers = pointwise_solvers,
+                               .gpu_solvers = pointwise_gpu_solvers};
 
 pumice_status pumice_pointwise(pumice_stream *stream, const char *expression, int32_t operand_count,
                                const pumice_tensor *operands, pumice_tensor *y)

@@ -8,7 +8,7 @@ extern const op_row pointwise_op;
 
 /* For rows that are a pointwise program under another name. */
 pumice_status pointwise_infer(const node *n, pumice_tensor *result);
-extern const solver *const pointwise_solvers[];
+extern const solver *const pointwise_solvers[], *const pointwise_gpu_solvers[];
 
 /* Gives a node, whose own inputs are in place, the epilogue `epilogue(x + bias)`. Either may be NULL. */
 pumice_status node_set_epilogue(node *n, const pumice_tensor *bias, const pumice_epilogue *epilogue);

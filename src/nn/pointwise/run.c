@@ -85,16 +85,6 @@ static void run_task(void *context, int64_t task, int worker)
     }
 }
 
-/* The level along which an input lies in memory, if that is not along the columns; otherwise -1. */
-static int transposed_level(const job *j)
-{
-    for (int t = BLOCK_RESULT; t < j->outer.tensor_count; t++)
-        for (int level = 0; j->columns.strides[t] > 1 && level < j->outer.depth; level++)
-            if (j->outer.loops[level].strides[t] == 1)
-                return level;
-    return -1;
-}
-
 void program_run_tensors(pumice_stream *stream, int workers, const program *code, const pumice_tensor *result,
                          int operand_count, const pumice_tensor *operands, const pumice_tensor *output)
 {
@@ -109,7 +99,7 @@ void program_run_tensors(pumice_stream *stream, int workers, const program *code
         j.tensors[BLOCK_OPERANDS + i] = &operands[i];
     loops_make(BLOCK_OPERANDS + operand_count, j.tensors, ALL_AXES, &j.outer);
     j.columns = loops_take_innermost(&j.outer);
-    const int level = transposed_level(&j);
+    const int level = loops_transposed_level(&j.outer, &j.columns);
     j.rows = loops_take(&j.outer, level >= 0 ? level : j.outer.depth - 1);
 
     workers = cpu_workers_for(workers, program_seconds(code, elements));

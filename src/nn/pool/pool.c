@@ -4,7 +4,7 @@
 #include "base/size.h"
 #include "base/status.h"
 #include "nn/reduce/careful_sum.h"
-#include "nn/reduce/reduce.h"
+#include "nn/reduce/gpu.h"
 #include "op/tensor.h"
 
 #include <stdio.h>
@@ -113,10 +113,12 @@ static const char *global_prepare(const node *n, solution *s)
             return "the window is not the whole input";
     }
     const pumice_reduce_mode mode = what->mode == PUMICE_POOL_MAX ? PUMICE_REDUCE_MAX : PUMICE_REDUCE_MEAN;
-    return reduce_vector_prepare(n, (reduce_attributes){mode, ALL_AXES << 2}, s);
+    return (s->gpu != NULL ? reduce_gpu_prepare
+                           : reduce_vector_prepare)(n, (reduce_attributes){mode, ALL_AXES << 2}, s);
 }
 
 static const solver global_solver = {.name = "global", .prepare = global_prepare, .run = reduce_vector_run};
+static const solver global_gpu_solver = {.name = "global", .prepare = global_prepare, .run = reduce_gpu_run};
 
 const op_row pool_op = {
     .name = "pool",
@@ -127,7 +129,9 @@ const op_row pool_op = {
     .reference = reference,
     .flops = flops,
     .describe = describe,
-    .solvers = (const solver *const[]){&global_solver, &pool_vector_solver, &pool_portable_solver, NULL}};
+    .solvers = (const solver *const[]){&global_solver, &pool_vector_solver, &pool_portable_solver, NULL},
+    .gpu_solvers =
+        (const solver *const[]){&global_gpu_solver, &pool_gpu_solver, &pool_portable_solver, NULL}};
 
 /* Starts the node, and points `axes` at its entry for spatial axis 0. */
 static pumice_status begin(node *n, const pumice_tensor *x, pumice_pool_mode mode, pool_axis **axes)

@@ -67,9 +67,11 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
         p.x_strides[axis] = x.strides[axis];
         p.y_strides[axis] = y.strides[axis];
     }
-    KERNEL_FOR(stream, s->workers, pool_window, (y.shape[0], y.shape[1], y.shape[2], y.shape[3], y.shape[4]),
-               .p = p);
-    return PUMICE_OK;
+    return KERNEL_FOR(stream, s->workers, pool_window,
+                      (y.shape[0], y.shape[1], y.shape[2], y.shape[3], y.shape[4]), .p = p);
 }
 
-const solver pool_portable_solver = {.name = "portable", .prepare = prepare, .run = run};
+KERNEL_LIST(list_kernels, pool_window)
+
+const solver pool_portable_solver = {
+    .name = "portable", .prepare = prepare, .run = run, .list_kernels = list_kernels};

@@ -2,6 +2,7 @@
 #include "nn/pointwise/portable.h"
 
 #include "base/size.h"
+#include "base/status.h"
 #include "nn/reduce/careful_sum.h"
 #include "nn/reduce/reduce.h"
 #include "op/tensor.h"
@@ -96,10 +97,12 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
         last.runs = (walk){0};
         last.run_stride = 1;
         last.run_length = last.terms = last.part_terms = parts;
-        KERNEL_FOR(stream, s->workers, reduce_part, (parts, outputs), .r = first);
+        TRY(KERNEL_FOR(stream, s->workers, reduce_part, (parts, outputs), .r = first));
     }
-    KERNEL_FOR(stream, s->workers, reduce_part, (1, outputs), .r = last);
-    return PUMICE_OK;
+    return KERNEL_FOR(stream, s->workers, reduce_part, (1, outputs), .r = last);
 }
 
-const solver reduce_portable_solver = {.name = "portable", .prepare = prepare, .run = run};
+KERNEL_LIST(list_kernels, reduce_part)
+
+const solver reduce_portable_solver = {
+    .name = "portable", .prepare = prepare, .run = run, .list_kernels = list_kernels};

@@ -87,7 +87,9 @@ const op_row reduce_op = {.name = "reduce",
                           .reference = reference,
                           .flops = flops,
                           .describe = describe,
-                          .solvers = (const solver *const[]){&vector_solver, &reduce_portable_solver, NULL}};
+                          .solvers = (const solver *const[]){&vector_solver, &reduce_portable_solver, NULL},
+                          .gpu_solvers =
+                              (const solver *const[]){&reduce_gpu_solver, &reduce_portable_solver, NULL}};
 
 pumice_status pumice_reduce(pumice_stream *stream, const pumice_tensor *x, pumice_reduce_mode mode,
                             int32_t axis_count, const int32_t *axes, pumice_tensor *y)

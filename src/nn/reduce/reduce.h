@@ -30,7 +30,7 @@ static inline double reduce_combine(pumice_reduce_mode mode, double total, doubl
     return mode == PUMICE_REDUCE_PRODUCT ? total * term : total + term;
 }
 
-extern const solver reduce_portable_solver;
+extern const solver reduce_portable_solver, reduce_gpu_solver;
 
 /* The vector solver's two halves, for any node whose output is such a reduction of its input 0. */
 const char *reduce_vector_prepare(const node *n, reduce_attributes what, solution *s);

@@ -44,11 +44,13 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
     const pumice_tensor *y = &n->output;
     loop_nest lines;
     loops_make(2, (const pumice_tensor *[]){x, y}, ~(1U << what.axis), &lines);
-    KERNEL_FOR(stream, s->workers, softmax_line, (loops_count(&lines)), .x = elements_of(x),
-               .y = elements_of(y), .x_lines = walk_of(&lines, 0), .y_lines = walk_of(&lines, 1),
-               .count = x->shape[what.axis], .x_stride = x->strides[what.axis],
-               .y_stride = y->strides[what.axis], .logarithm = what.logarithm);
-    return PUMICE_OK;
+    return KERNEL_FOR(stream, s->workers, softmax_line, (loops_count(&lines)), .x = elements_of(x),
+                      .y = elements_of(y), .x_lines = walk_of(&lines, 0), .y_lines = walk_of(&lines, 1),
+                      .count = x->shape[what.axis], .x_stride = x->strides[what.axis],
+                      .y_stride = y->strides[what.axis], .logarithm = what.logarithm);
 }
 
-const solver softmax_portable_solver = {.name = "portable", .prepare = prepare, .run = run};
+KERNEL_LIST(list_kernels, softmax_line)
+
+const solver softmax_portable_solver = {
+    .name = "portable", .prepare = prepare, .run = run, .list_kernels = list_kernels};

@@ -49,7 +49,8 @@ const op_row softmax_op = {
     .infer = infer,
     .reference = reference,
     .describe = describe,
-    .solvers = (const solver *const[]){&softmax_vector_solver, &softmax_portable_solver, NULL}};
+    .solvers = (const solver *const[]){&softmax_vector_solver, &softmax_portable_solver, NULL},
+    .gpu_solvers = (const solver *const[]){&softmax_gpu_solver, &softmax_portable_solver, NULL}};
 
 static pumice_status submit(pumice_stream *stream, const pumice_tensor *x, softmax_attributes attributes,
                             pumice_tensor *y)

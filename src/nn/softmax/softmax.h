@@ -13,7 +13,7 @@ typedef struct softmax_attributes {
     bool logarithm;
 } softmax_attributes;
 
-extern const solver softmax_vector_solver, softmax_portable_solver;
+extern const solver softmax_vector_solver, softmax_portable_solver, softmax_gpu_solver;
 
 enum { SOFTMAX_MAX_COLUMNS = 512 };
 

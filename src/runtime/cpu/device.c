@@ -9,6 +9,7 @@
 #include "runtime/cpu/queue.h"
 #include "runtime/cpu/thread.h"
 #include "runtime/device.h"
+#include "runtime/gpu/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,8 +24,9 @@ typedef struct cpu_stream {
     work_queue *queue; /* NULL unless asynchronous */
 } cpu_stream;
 
-static pumice_status cpu_alloc(pumice_device *device, size_t bytes, void **memory)
+static pumice_status cpu_alloc(pumice_device *device, const memory_request *request, void **memory)
 {
+    const size_t bytes = request->bytes;
     const bool large = bytes >= HUGE_PAGE;
     void *block;
     if (bytes > (size_t)MAX_ELEMENTS || posix_memalign(&block, large ? HUGE_PAGE : CACHE_LINE, bytes) != 0)
@@ -37,10 +39,20 @@ static pumice_status cpu_alloc(pumice_device *device, size_t bytes, void **memor
     return PUMICE_OK;
 }
 
-static void cpu_free(pumice_device *device, void *memory)
+static void cpu_free(pumice_device *device, pumice_stream *after, void *memory)
 {
-    (void)device;
+    (void)device, (void)after;
     free(memory);
+}
+
+static pumice_status cpu_check_memory(pumice_device *device, const void *memory, size_t bytes)
+{
+    (void)device, (void)bytes;
+    const owned_memory owned = gpu_memory_at(memory);
+    if (owned.device && !owned.pinned)
+        return fail(PUMICE_INVALID, "%p is memory of %s, but the stream is on the CPU", memory,
+                    owned.device->info.name);
+    return PUMICE_OK;
 }
 
 static pumice_status check_options(const pumice_stream_options *options)
@@ -137,6 +149,7 @@ static pumice_status cpu_copy(pumice_stream *stream, const void *source, size_t 
 static const device_table cpu_table = {
     .alloc = cpu_alloc,
     .free = cpu_free,
+    .check_memory = cpu_check_memory,
     .stream_create = cpu_stream_create,
     .stream_destroy = cpu_stream_destroy,
     .enqueue = cpu_enqueue,

@@ -29,7 +29,7 @@ struct work_queue {
     pthread_t thread;
     uint32_t generation; /* of the process in which the thread runs */
     pumice_status failure;
-    char message[512];
+    char message[MESSAGE_BYTES];
     alignas(CACHE_LINE) unsigned char ring[RING_BYTES + MAX_ENTRY_BYTES];
 };
 
