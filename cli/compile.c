@@ -92,7 +92,7 @@ int command_compile(const options *given)
                         pumice_last_error());
     const pumice_compile_counts counts = pumice_gpu_compile_counts();
     if (!given->json)
-        printf("%d compiled, in %.1f s of the compiler's time, and %d already in the cache\n",
-               (int)counts.compiled, counts.seconds, (int)counts.cached);
+        printf("%d compiled and %d read from the cache, in %.1f s\n", (int)counts.compiled,
+               (int)counts.cached, counts.seconds);
     return l.status;
 }

@@ -11,7 +11,8 @@ target_compile_definitions(test_support PUBLIC _GNU_SOURCE $<$<BOOL:${CMAKE_CROS
 target_compile_options(test_support PUBLIC -ffp-contract=off -fno-strict-aliasing)
 target_link_libraries(test_support PUBLIC pumice_internal PkgConfig::cmocka)
 target_link_options(test_support INTERFACE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign)
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign
+  LINKER:--wrap=stream_submit,--wrap=stream_alloc)
 
 add_custom_target(quick_tests)
 add_custom_target(slow_tests)
@@ -30,7 +31,7 @@ function(add_test_program source)
   foreach(isa ${ARGN})
     add_test(NAME ${program}.${isa} COMMAND ${program})
     set_tests_properties(${program}.${isa} PROPERTIES
-      ENVIRONMENT PUMICE_CPU_ISA=${isa} LABELS "${pace};${isa}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+      ENVIRONMENT "PUMICE_CPU_ISA=${isa};PUMICE_DEVICE=cpu" LABELS "${pace};${isa}" SKIP_RETURN_CODE 77 TIMEOUT 900)
   endforeach()
 endfunction()
 
@@ -46,6 +47,10 @@ file(GLOB sources CONFIGURE_DEPENDS c/test_*.c c/slow_*.c)
 foreach(source ${sources})
   add_test_program(${source} ${tested_sets})
 endforeach()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(gpusim)
+endif()
 
 if(NOT CMAKE_CROSSCOMPILING AND NOT PUMICE_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})

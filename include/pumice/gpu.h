@@ -57,7 +57,7 @@ PUMICE_API pumice_status pumice_gpu_compile(const char *arch, pumice_binary_visi
 
 typedef struct pumice_compile_counts {
     int64_t compiled, cached; /* kernels that this process compiled, and that it read from the cache */
-    double seconds;           /* in the compilers, summed over threads */
+    double seconds;           /* that calls waited for them */
 } pumice_compile_counts;
 
 PUMICE_API pumice_compile_counts pumice_gpu_compile_counts(void);

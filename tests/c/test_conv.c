@@ -96,6 +96,10 @@ static void random_problems(void **state)
         ran |= check_random(&r, &p, random_dtype(&r, true), rank, x, w, 12, i);
     }
     assert_true(ran & solver_bits(&conv_op, "direct"));
+    if (test_gpu() != NULL) {
+        assert_int_equal(ran, solver_bits(&conv_op, NULL));
+        return;
+    }
     assert_int_equal((ran & solver_bits(&conv_op, "direct-bf16")) != 0, cpu.bf16_dot);
     assert_int_equal((ran & solver_bits(&conv_op, "direct-amx")) != 0, cpu.isa == ISA_AMX);
     assert_int_equal((ran & solver_bits(&conv_op, "direct-amx-split")) != 0, cpu.isa == ISA_AMX);
@@ -146,7 +150,7 @@ static void one_tap_with_channels_first(void **state)
         const pumice_tensor y = output_for(&r, &p, FORM_DENSE);
         p.options.epilogue = random_epilogue(&r, &y, 1, FORM_DENSE, p.operands);
         assert_true(check_solvers(&conv_op, call, &p, &y, error_bound(dtype), "case %d", i) &
-                    solver_bits(&conv_op, "planar"));
+                    solver_bits(&conv_op, test_gpu() != NULL ? "direct" : "planar"));
         test_release();
     }
 }
@@ -165,7 +169,7 @@ static void filters_of_one_channel(void **state)
         p.options.dilation[i % 2] = random_between(&r, 1, 2);
         const int64_t spare = i % 8 < 6 ? 80 : rank == 3 ? 3000 : 330;
         assert_true(check_random(&r, &p, random_dtype(&r, false), rank, x, w, spare, i) &
-                    solver_bits(&conv_op, "stencil"));
+                    solver_bits(&conv_op, test_gpu() != NULL ? "depthwise" : "stencil"));
     }
 }
 
@@ -272,7 +276,8 @@ static void the_identity_returns_its_input_exactly(void **state)
     for (int64_t i = 0; i < tensor_count(&p.w); i++)
         test_set(&p.w, i, i % 9 == 4 && i / 9 % 33 == 0);
     const pumice_tensor y = output_for(&r, &p, FORM_CHANNELS_LAST);
-    assert_true(check_solvers(&conv_op, call, &p, &y, 0, "identity") & solver_bits(&conv_op, "winograd"));
+    assert_true(check_solvers(&conv_op, call, &p, &y, 0, "identity") &
+                solver_bits(&conv_op, test_gpu() != NULL ? "direct" : "winograd"));
     test_release();
 }
 
@@ -324,7 +329,8 @@ static size_t workspace_at(const pumice_tensor *w, int64_t batch, const char *so
 static void the_workspace_does_not_grow_with_the_batch(void **state)
 {
     (void)state;
-    static const char *const solvers[] = {"direct", "winograd", NULL};
+    static const char *const solvers[] = {"direct", "winograd",
+                                          NULL}; /* a GPU takes its usual one for the second */
     rng r = {7};
     pumice_tensor w = test_input(&r, PUMICE_F32, SHAPE(200, 128, 3, 3), FORM_DENSE);
     for (int i = 0; i < 2 * COUNT_OF(solvers); i++) {
@@ -369,13 +375,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(known_values),
         cmocka_unit_test(random_problems),
-        cmocka_unit_test(winograd_windows),
+        cpu_unit_test(winograd_windows),
         cmocka_unit_test(one_tap_with_channels_first),
         cmocka_unit_test(filters_of_one_channel),
         cmocka_unit_test(depthwise_windows),
         cmocka_unit_test(blocked_shapes),
-        cmocka_unit_test(fast_methods_give_way),
-        cmocka_unit_test(an_outlier_does_not_spread),
+        cpu_unit_test(fast_methods_give_way),
+        cpu_unit_test(an_outlier_does_not_spread),
         cmocka_unit_test(the_identity_returns_its_input_exactly),
         cmocka_unit_test(equal_terms_keep_the_bound),
         cmocka_unit_test(the_workspace_does_not_grow_with_the_batch),

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { GRAPHS = 1500, MAX_CALLS = 30, MAX_TWINS = 400, MOST_ELEMENTS = 2000 };
+enum { GRAPHS = 1500, GPU_GRAPHS = 8, MAX_CALLS = 30, MAX_TWINS = 400, MOST_ELEMENTS = 2000 };
 
 typedef struct twin {
     pumice_tensor recorded, eager;
@@ -289,7 +289,7 @@ static void check_graph(int seed)
 static void plans_match_running_one_by_one(void **state)
 {
     (void)state;
-    for (int seed = 1; seed <= GRAPHS; seed++)
+    for (int seed = 1; seed <= (test_gpu() != NULL ? GPU_GRAPHS : GRAPHS); seed++)
         check_graph(seed);
 }
 

@@ -2,8 +2,11 @@
 #include "../support/products.h"
 #include "nn/matmul/matmul.h"
 #include "runtime/cpu/isa.h"
+#include "runtime/gpu/cublaslt.h"
+#include "runtime/gpu/kernel.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct problem {
     pumice_tensor a, b, bias, operands[3];
@@ -40,6 +43,9 @@ static pumice_tensor matrix(rng *r, pumice_dtype dtype, int64_t rows, int64_t co
 
 static uint64_t solvers_here(void)
 {
+    if (test_gpu() != NULL)
+        return solver_bits(&matmul_op,
+                           FAMILY_IS_NVIDIA(test_gpu()->family) && cublaslt_is_present() ? NULL : "tiled");
     uint64_t bits =
         solver_bits(&matmul_op, "tiled") | solver_bits(&matmul_op, "dot") | solver_bits(&matmul_op, "axpy");
     if (cpu.bf16_dot)
@@ -105,8 +111,8 @@ static void random_problems(void **state)
 static void blocked_shapes(void **state)
 {
     (void)state;
-    static const int64_t shapes[][3] = {{130, 75, 1300}, {1100, 20, 40}, {9, 700, 600}, {1, 1030, 300},
-                                        {260, 1, 500},   {3, 5, 700000}, {2, 260, 9000}};
+    static const int64_t shapes[][3] = {{130, 75, 1300}, {1100, 20, 40}, {9, 700, 600},  {1, 1030, 300},
+                                        {260, 1, 500},   {3, 5, 700000}, {2, 260, 9000}, {250, 380, 72}};
     rng r = {3};
     for (int i = 0; i < COUNT_OF(shapes) * 3; i++) {
         const int64_t *s = shapes[i / 3];
@@ -143,12 +149,13 @@ static void a_long_sum_of_tenths(void **state)
 
 static void expect_copy(const problem *p, const pumice_tensor *x, const pumice_tensor *y)
 {
-    for (const solver *const *row = matmul_op.solvers; *row != NULL; row++) {
+    for (const solver *const *row = solvers_on(&matmul_op, test_gpu()); *row != NULL; row++) {
         pumice_tensor out = *y;
         assert_ok(pumice_stream_force_solver(test_stream(2), (*row)->name));
         const pumice_status status = call(test_stream(2), p, &out);
         assert_ok(pumice_stream_force_solver(test_stream(2), NULL));
-        assert_true(status == PUMICE_OK || (status == PUMICE_UNSUPPORTED && *row != &matmul_fma));
+        assert_true(status == PUMICE_OK ||
+                    (status == PUMICE_UNSUPPORTED && strcmp((*row)->name, "tiled") != 0));
         for (int64_t i = 0; status == PUMICE_OK && i < tensor_count(x); i++)
             assert_true(test_get(y, i) == test_get(x, i));
     }

@@ -51,7 +51,7 @@ static void matches_the_definition(void **state)
 {
     (void)state;
     rng r = {1};
-    for (int trial = 0; trial < 200; trial++) {
+    for (int trial = 0; trial < (test_gpu() != NULL ? 12 : 200); trial++) { /* each compiles kernels */
         int64_t shape[PUMICE_MAX_RANK];
         const int rank = random_shape(&r, 2, shape);
         problem p = {test_input(&r, random_dtype(&r, true), rank, shape, random_form(&r)), {{0}}, 1e-3};

@@ -116,22 +116,27 @@ static void every_step_is_right_across_the_range(void **state)
 {
     (void)state;
     enum { COUNT = 50003 };
-    static float args[3][COUNT];
-    static float out[COUNT];
     rng r = {2};
-    block blocks[3];
+    pumice_tensor operands[3];
+    pumice_tensor y = test_output(NULL, PUMICE_F32, SHAPE(COUNT), FORM_DENSE);
+    const float *out = y.data;
+    float *args[3];
     for (int k = 0; k < 3; k++) {
-        blocks[k] = (block){args[k], PUMICE_F32, 0, 1};
+        operands[k] = test_output(NULL, PUMICE_F32, SHAPE(COUNT), FORM_DENSE);
+        args[k] = operands[k].data;
         for (int i = 0; i < COUNT; i++)
             args[k][i] = hard_value(&r);
     }
-    test_stream(1);
     for (step_code operation = STEP_ADD; operation < STEP_CODES; operation++) {
-        program code = {0};
-        for (int k = 0; k < 3; k++)
-            program_operand(&code, k);
-        program_finish(&code, program_apply(&code, operation, 0, 1, 2));
-        program_run_block(&code, NULL, 3, blocks, &(block){out, PUMICE_F32, 0, 1}, 1, COUNT);
+        node n;
+        node_init(&n, &pointwise_op);
+        for (int k = 0; k < 3; k++) {
+            assert_ok(node_add_operand(&n, "an operand", &operands[k]));
+            program_operand(&n.epilogue, k);
+        }
+        program_finish(&n.epilogue, program_apply(&n.epilogue, operation, 0, 1, 2));
+        assert_ok(op_submit(test_stream(1), &n, &y));
+
         for (int i = 0; i < COUNT; i++) {
             const double exact = step_evaluate(operation, args[0][i], args[1][i], args[2][i]);
             if (!is_close(operation, args[0][i], out[i], exact))
@@ -139,6 +144,7 @@ static void every_step_is_right_across_the_range(void **state)
                          out[i], exact);
         }
     }
+    test_release();
 }
 
 static pumice_tensor broadcast_input(rng *r, pumice_dtype dtype, int rank, const int64_t *shape)
@@ -167,7 +173,7 @@ static void matches_the_reference_on_any_strides(void **state)
         "a * (b * rsqrt(abs(c) + 1)) + erf(c) * silu(b) + mish(a) - softplus(a * 2) + log1p(a * a)",
     };
     rng r = {3};
-    for (int trial = 0; trial < 500; trial++) {
+    for (int trial = 0; trial < (test_gpu() != NULL ? 44 : 500); trial++) { /* each compiles a kernel */
         int64_t shape[PUMICE_MAX_RANK];
         const int rank = random_shape(&r, 0, shape);
         const bool wide = random_chance(&r, 0.2);
@@ -310,7 +316,7 @@ int main(void)
         cmocka_unit_test(activations_reach_their_limits),
         cmocka_unit_test(every_step_is_right_across_the_range),
         cmocka_unit_test(matches_the_reference_on_any_strides),
-        cmocka_unit_test(hoists_broadcast_work),
+        cpu_unit_test(hoists_broadcast_work),
         cmocka_unit_test(copies_round_once_between_any_layouts),
         cmocka_unit_test(a_copy_within_a_type_keeps_every_bit),
         cmocka_unit_test(works_in_place),

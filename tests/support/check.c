@@ -9,26 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEW_OUTPUTS = 64, MAX_THREADS = 8 };
-
-static pumice_stream *streams[MAX_THREADS + 1];
-
-__attribute__((destructor)) static void destroy_streams(void)
-{
-    for (int i = 0; i < COUNT_OF(streams); i++)
-        pumice_stream_destroy(streams[i]);
-}
-
-pumice_stream *test_stream(int threads)
-{
-    assert_in_range(threads, 1, MAX_THREADS);
-    if (streams[threads] == NULL) {
-        pumice_stream_options options = {.threads = threads};
-        assert_ok(pumice_device_find("cpu", &options.device));
-        assert_ok(pumice_stream_create(&options, &streams[threads]));
-    }
-    return streams[threads];
-}
+enum { FEW_OUTPUTS = 64 };
 
 void expect_status(pumice_status status, pumice_status wanted, const char *text, const char *file, int line)
 {
@@ -171,8 +152,8 @@ uint64_t check_solvers(const op_row *op, test_call call, const void *context, co
     if (tensor_count(y) < FEW_OUTPUTS)
         find_magnitudes(&t);
     uint64_t ran = 0;
-    for (int i = 0; op->solvers[i] != NULL; i++)
-        ran |= (uint64_t)check_solver(&t, op->solvers[i]->name) << i;
+    for (int i = 0; solvers_on(op, test_gpu())[i] != NULL; i++)
+        ran |= (uint64_t)check_solver(&t, solvers_on(op, test_gpu())[i]->name) << i;
     check_solver(&t, NULL);
     return tensor_count(y) > 0 ? ran : 0;
 }
@@ -180,8 +161,8 @@ uint64_t check_solvers(const op_row *op, test_call call, const void *context, co
 uint64_t solver_bits(const op_row *op, const char *name)
 {
     uint64_t bits = 0;
-    for (int i = 0; op->solvers[i] != NULL; i++)
-        bits |= (uint64_t)(name == NULL || strcmp(name, op->solvers[i]->name) == 0) << i;
+    for (int i = 0; solvers_on(op, test_gpu())[i] != NULL; i++)
+        bits |= (uint64_t)(name == NULL || strcmp(name, solvers_on(op, test_gpu())[i]->name) == 0) << i;
     assert_true(bits != 0);
     return bits;
 }

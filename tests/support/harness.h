@@ -67,8 +67,22 @@ void test_poison(const pumice_tensor *t);
 /* Frees every tensor, and fails if anything wrote outside one's elements. */
 void test_release(void);
 
-/* A CPU stream of 1 to 8 threads, which lasts until exit. */
+/* The GPU that TEST_DEVICE names, or NULL. With one, the streams are that GPU's and wait for each call, and
+ * tensors are pinned memory, so the same tests serve. */
+const struct gpu_traits *test_gpu(void);
+
+/* Memory that the host and the streams can both use. */
+void *test_memory(size_t bytes);
+void test_memory_free(void *memory);
+
+/* A stream of 1 to 8 threads, which lasts until exit. */
 pumice_stream *test_stream(int threads);
+
+/* For a test of what only the CPU has, in a list of tests: on a GPU it is left out. */
+#define cpu_unit_test(function)                                                                              \
+    {                                                                                                        \
+        .name = test_gpu() != NULL ? NULL : #function, .test_func = (function)                               \
+    }
 
 /* The promised error: 1e-14 for f64, 2e-6 for f32, 1e-3 for f16 and 5e-3 for bf16. */
 double error_bound(pumice_dtype dtype);

@@ -48,7 +48,7 @@ pumice_tensor test_output(rng *r, pumice_dtype dtype, int rank, const int64_t *s
     const size_t bytes =
         whole_lines((size_t)((shift + tensor_span(&t)) * dtype_size(dtype) + 2L * GUARD_BYTES));
     allocation *a = malloc(sizeof *a);
-    unsigned char *memory = aligned_alloc(CACHE_LINE, bytes);
+    unsigned char *memory = test_memory(bytes);
     if (a == NULL || memory == NULL)
         abort();
     memset(memory, POISON, bytes);
@@ -108,7 +108,7 @@ void test_release(void)
         while (clean < a.bytes && a.memory[clean] == POISON)
             clean++;
         const ptrdiff_t offset = a.memory + clean - (unsigned char *)a.tensor.data;
-        free(a.memory);
+        test_memory_free(a.memory);
         if (clean < a.bytes)
             fail_msg("byte %td was written, which is no element of the %s tensor of shape %s", offset,
                      pumice_dtype_name(a.tensor.dtype), shape_text(&a.tensor).text);

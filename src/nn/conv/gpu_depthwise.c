@@ -2,27 +2,31 @@
 #include "base/status.h"
 #include "nn/conv/conv.h"
 #include "nn/conv/kernels/problem.h"
-#include "nn/pointwise/gpu.h"
+#include "nn/matmul/tiles.h"
 #include "op/tensor.h"
 
-/* A thread adds its terms one after another, which stays accurate up to MOST_TERMS. */
-enum { THREADS = 256, MOST_TERMS = 2048 };
+/* One accumulator of 16-bit inputs stays accurate up to MOST_TERMS. */
+enum { THREADS = 256, MOST_TERMS = 1 << 17 };
 
 static void name_kernel(const gpu_kernel *kernel, FILE *text)
 {
     const program_form *form = kernel->detail;
-    fprintf(text, "depthwise_%s", pumice_dtype_name(kernel->settings[0]));
+    fprintf(text, "depthwise_%s%s", kernel->settings[1] ? "" : "gather_",
+            pumice_dtype_name(kernel->settings[0]));
     if (form->types[0] != kernel->settings[0])
         fprintf(text, "_to_%s", pumice_dtype_name(form->types[0]));
     program_name(kernel, text);
 }
 
-static gpu_kernel kernel_for(pumice_dtype dtype, const program_form *form)
+/* The one that gathers and the wide one. Only a run knows the alignment, so it needs both. */
+static void kernels_for(pumice_dtype dtype, const program_form *form, gpu_kernel *kernels)
 {
-    static const gpu_template from = {"nn/conv/kernels/depthwise.h", {"ELEMENT"}, name_kernel, program_write};
-    gpu_kernel kernel = {.from = &from, .threads = THREADS, .settings = {dtype}};
-    kernel_take_program(&kernel, form);
-    return kernel;
+    static const gpu_template from = {
+        "nn/conv/kernels/depthwise.h", {"ELEMENT", "WIDE"}, name_kernel, program_write};
+    for (int wide = 0; wide < 2; wide++) {
+        kernels[wide] = (gpu_kernel){.from = &from, .threads = THREADS, .settings = {dtype, wide}};
+        kernel_take_program(&kernels[wide], form);
+    }
 }
 
 /* The weights with their filters adjacent, then their channels, then their taps. */
@@ -92,8 +96,12 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
     }
     program_form form;
     epilogue_describe(n, 1, &form, &p.e);
-    const gpu_kernel kernel = kernel_for(x->dtype, &form);
-    return gpu_launch(stream, &kernel, ceil_div(p.items, THREADS), &p);
+    gpu_kernel kernels[2];
+    kernels_for(x->dtype, &form, kernels);
+    TRY(gpu_require(stream, COUNT_OF(kernels), kernels));
+    const bool wide = in_step && p.filters % VECTOR_FOR(n->output.dtype) == 0 && lies_in_chunks(x, 1) &&
+                      (uintptr_t)x->data % CHUNK_BYTES == 0;
+    return gpu_launch(stream, &kernels[wide], ceil_div(p.items, THREADS), &p);
 }
 
 static pumice_status list_kernels(const gpu_traits *gpu, gpu_batch *batch)
@@ -101,8 +109,9 @@ static pumice_status list_kernels(const gpu_traits *gpu, gpu_batch *batch)
     (void)gpu;
     for (pumice_dtype dtype = PUMICE_F32; dtype <= PUMICE_BF16; dtype++) {
         const program_form form = epilogue_usual_form(dtype);
-        const gpu_kernel kernel = kernel_for(dtype, &form);
-        TRY(gpu_batch_add(batch, 1, &kernel));
+        gpu_kernel kernels[2];
+        kernels_for(dtype, &form, kernels);
+        TRY(gpu_batch_add(batch, COUNT_OF(kernels), kernels));
     }
     return PUMICE_OK;
 }

@@ -60,7 +60,7 @@ static const char *prepare(const node *n, solution *s)
     conv_describe_in_place(n, &c);
     direct_state *state = SOLUTION_STATE(direct_state, s);
     *state = (direct_state){.images = c.images};
-    const bool groups_align = c.groups == 1 || c.channels * dtype_size(x->dtype) % 16 == 0;
+    const bool groups_align = c.groups == 1 || c.channels * dtype_size(x->dtype) % CHUNK_BYTES == 0;
     bool gathered = !lies_in_chunks(x, 1) || !groups_align;
     if (gathered && groups_align && c.filters * c.taps >= USES_THAT_PAY && tensor_count(x) > 0) {
         pumice_tensor image = *x;

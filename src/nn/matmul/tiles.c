@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { SMALL_TILE = 64, LARGE_TILE = 128, BAND_SHIFT = 3, CHUNK_BYTES = 16 };
+enum { SMALL_TILE = 64, LARGE_TILE = 128, BAND_SHIFT = 3 };
 
 /* A product with too few tiles for the chip has its sums cut into slices, down to FEWEST_SLICE_STEPS. So does
  * one whose sums are so long that a single accumulator would drift. */

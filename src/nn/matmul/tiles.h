@@ -5,6 +5,8 @@
 #include "nn/matmul/kernels/problem.h"
 #include "nn/pointwise/gpu.h"
 
+enum { CHUNK_BYTES = 16 };
+
 typedef struct tile_problem {
     pumice_dtype dtype;
     int reads; /* a READS_ of kernels/problem.h */

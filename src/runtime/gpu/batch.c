@@ -5,11 +5,21 @@
 #include "runtime/cpu/parallel.h"
 #include "runtime/gpu/source.h"
 #include "runtime/gpu/vendor.h"
+#include "runtime/sync.h"
 
 #include <stdlib.h>
 
 /* Each compile takes a few hundred megabytes. */
 enum { MOST_COMPILES = 8 };
+
+static struct {
+    _Atomic int64_t compiled, cached, nanoseconds;
+} counts;
+
+pumice_compile_counts pumice_gpu_compile_counts(void)
+{
+    return (pumice_compile_counts){counts.compiled, counts.cached, 1e-9 * (double)counts.nanoseconds};
+}
 
 digest kernel_key(const gpu_kernel *kernel)
 {
@@ -48,6 +58,8 @@ static void compile_item(void *context, int64_t task, int worker)
     const gpu_batch *batch = context;
     batch_item *item = &batch->items[task];
     item->status = binary_obtain(batch->target, item->name, item->source, &item->binary);
+    if (item->status == PUMICE_OK)
+        ++*(item->binary.was_cached ? &counts.cached : &counts.compiled);
     (void)snprintf(item->message, sizeof item->message, "%s", pumice_last_error());
 }
 
@@ -61,7 +73,9 @@ pumice_status batch_compile(gpu_batch *batch)
     options.threads =
         (int32_t)min64(min64(batch->count, MOST_COMPILES), pumice_device_describe(options.device)->threads);
     TRY(pumice_stream_create(&options, &workers));
+    const int64_t start = clock_nanoseconds();
     cpu_parallel(workers, options.threads, batch->count, compile_item, batch);
+    counts.nanoseconds += clock_nanoseconds() - start;
     pumice_stream_destroy(workers);
     for (const batch_item *item = batch->items; item < batch->items + batch->count; item++)
         if (item->status != PUMICE_OK)

@@ -9,15 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct {
-    _Atomic int64_t compiled, cached, nanoseconds;
-} counts;
-
-pumice_compile_counts pumice_gpu_compile_counts(void)
-{
-    return (pumice_compile_counts){counts.compiled, counts.cached, 1e-9 * (double)counts.nanoseconds};
-}
-
 void target_add_option(gpu_target *target, const char *format, ...)
 {
     va_list arguments;
@@ -68,7 +59,7 @@ static pumice_status run_compiler(const gpu_target *target, int first_option, co
 static pumice_status compile(const gpu_target *target, const char *name, const char *source,
                              gpu_binary *binary)
 {
-    const int64_t start = clock_nanoseconds();
+
     pumice_status status = run_compiler(target, 0, source, binary);
     if (status == PUMICE_INVALID && strstr(pumice_last_error(), target->options[0]) != NULL)
         status = run_compiler(target, 1, source, binary);
@@ -78,10 +69,8 @@ static pumice_status compile(const gpu_target *target, const char *name, const c
         return fail(status, "%s cannot compile %s for %s: %s", target->compiler->title, name, target->name,
                     pumice_last_error());
     }
-    const int64_t nanoseconds = clock_nanoseconds() - start;
-    counts.compiled++;
-    counts.nanoseconds += nanoseconds;
-    runtime_log("compiled %s for %s in %.0f ms", name, target->name, 1e-6 * (double)nanoseconds);
+    runtime_log("compiled %s for %s", name, target->name);
+
     return PUMICE_OK;
 }
 
@@ -95,7 +84,7 @@ pumice_status binary_obtain(const gpu_target *target, const char *name, const ch
         digest_add_text(&key, target->options[i]);
     digest_add_text(&key, source);
     if (cache_read(key, binary)) {
-        counts.cached++;
+        binary->was_cached = true;
         runtime_log("read %s for %s from the cache", name, target->name);
         return PUMICE_OK;
     }

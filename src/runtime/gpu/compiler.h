@@ -24,6 +24,7 @@ typedef struct gpu_binary {
     pumice_kernel_resources resources;
     size_t bytes;
     char *code; /* from malloc, with a zero byte after it */
+    bool was_cached;
 } gpu_binary;
 
 struct gpu_compiler {

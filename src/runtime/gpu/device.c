@@ -89,7 +89,7 @@ pumice_status gpu_device_open(gpu_vendor *vendor, int ordinal, gpu_device *devic
                                              .multiprocessors = device->target.traits.multiprocessors,
                                              .wave = device->attributes.wave,
                                              .integrated = device->attributes.integrated != 0};
-    runtime_log("%s is %s, %s, compiled for as %s by %s", device->name, device->model, device->arch,
+    runtime_log("%s is %s, %s. Kernels are compiled for %s by %s", device->name, device->model, device->arch,
                 device->target.name, vendor->compiler->library.path);
     return PUMICE_OK;
 }

@@ -8,26 +8,41 @@
 #define REAL_FMA fmaf
 #endif
 
-/* One row of the window, whose first weights and input are at the two offsets. */
+/* Sums of f32 and f64 are made in blocks, to stay accurate. */
+enum { IN_BLOCKS = TYPE_BYTES(ELEMENT) > 2, BLOCK_TERMS = 64, SUMS = THREAD_PIXELS * VECTOR };
+
+typedef struct strip_sums {
+    real latest[SUMS], totals[SUMS];
+    int terms;
+} strip_sums;
+
+/* One row of the window, whose first weights and input are at the two offsets. WIDE says that every vector is
+ * whole, aligned and of filters in step. */
 ALWAYS_INLINE void add_row(const depthwise_arguments *p, int64_t in_weights, int64_t in_x, int64_t strip,
-                           int count, real (*sums)[VECTOR])
+                           int count, strip_sums *s)
 {
     const depthwise_axis *w = &p->axes[2];
     ROLLED
     for (int64_t tap = 0; tap < w->window; tap++) {
         ROLLED
-        for (int64_t channel = 0; channel < p->channels; channel++, in_weights += p->pitch) {
+        for (int64_t channel = 0; channel < (WIDE ? 1 : p->channels); channel++, in_weights += p->pitch) {
             real weights[VECTOR];
-            load_as(ELEMENT, p->weights, in_weights, 1, count, weights);
+            load_as(ELEMENT, p->weights, in_weights, 1, WIDE ? WHOLE_VECTOR : count, weights);
             UNROLLED
             for (int pixel = 0; pixel < THREAD_PIXELS; pixel++) {
                 const int64_t at = (strip + pixel * p->strips.value) * w->stride + tap * w->dilation - w->pad;
-                real x[VECTOR];
-                load_as(ELEMENT, p->x, in_x + at * w->input_stride + channel * p->channel_stride,
-                        p->filter_stride, (uint64_t)at < (uint64_t)w->input ? count : 0, x);
+                real x[VECTOR] = {0};
+                if ((uint64_t)at < (uint64_t)w->input)
+                    load_as(ELEMENT, p->x, in_x + at * w->input_stride + channel * p->channel_stride,
+                            WIDE ? 1 : p->filter_stride, WIDE ? WHOLE_VECTOR : count, x);
                 UNROLLED
                 for (int i = 0; i < VECTOR; i++)
-                    sums[pixel][i] = REAL_FMA(x[i], weights[i], sums[pixel][i]);
+                    s->latest[pixel * VECTOR + i] = REAL_FMA(x[i], weights[i], s->latest[pixel * VECTOR + i]);
+            }
+            if (IN_BLOCKS && ++s->terms % BLOCK_TERMS == 0) {
+                UNROLLED
+                for (int i = 0; i < SUMS; i++)
+                    CARRY(real, &s->totals[i], &s->latest[i]);
             }
         }
     }
@@ -47,7 +62,7 @@ KERNEL(depthwise_arguments, p)
         const int64_t top = divide(&image, &p.axes[1].output) * p.axes[1].stride - p.axes[1].pad;
         const int64_t front = divide(&image, &p.axes[0].output) * p.axes[0].stride - p.axes[0].pad;
 
-        real sums[THREAD_PIXELS][VECTOR] = {{0}};
+        strip_sums s = {{0}, {0}, 0};
         ROLLED
         for (int64_t plane = 0; plane < p.axes[0].window; plane++) {
             ROLLED
@@ -60,17 +75,21 @@ KERNEL(depthwise_arguments, p)
                                 filter,
                             image * p.image_stride + set * p.set_stride + first * p.filter_stride +
                                 z * p.axes[0].input_stride + y * p.axes[1].input_stride,
-                            strip, count, sums);
+                            strip, count, &s);
             }
         }
+
+        UNROLLED
+        for (int i = 0; IN_BLOCKS && i < SUMS; i++)
+            s.latest[i] += s.totals[i];
 
         /* The sums move down a place each time, so that one copy of the epilogue serves them all. */
         ROLLED
         for (int64_t column = strip; column < p.axes[2].output.value; column += p.strips.value) {
-            finish_vector(&p.e, line * p.axes[2].output.value + column, filter, count, sums[0]);
+            finish_vector(&p.e, line * p.axes[2].output.value + column, filter, count, s.latest);
             UNROLLED
-            for (int i = 0; i < (THREAD_PIXELS - 1) * VECTOR; i++)
-                sums[i / VECTOR][i % VECTOR] = sums[i / VECTOR + 1][i % VECTOR];
+            for (int i = 0; i < SUMS - VECTOR; i++)
+                s.latest[i] = s.latest[i + VECTOR];
         }
     }
 }

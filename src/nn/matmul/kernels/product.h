@@ -25,7 +25,7 @@ enum { SUMS = TILE * TILE / THREADS };
 #endif
 
 /* Sums of f32 and f64 are made in blocks, to stay accurate. Narrower inputs have bounds that need none. */
-enum { IN_BLOCKS = ELEMENT_BYTES > 2, BLOCK_STEPS = 256 / STEP_DEPTH };
+enum { IN_BLOCKS = ELEMENT_BYTES > 2, BLOCK_STEPS = 128 / STEP_DEPTH };
 
 /* Finished sums pass through shared memory, some rows at a time, so that threads store whole vectors. */
 enum { PASS_ROWS = 64, PASS_PITCH = TILE + 16 / sizeof(sum), TILE_VECTORS = TILE / VECTOR };
@@ -59,10 +59,8 @@ ALWAYS_INLINE void multiply_steps(const product_arguments *p, reader *r, int ste
         filling = ready;
         if (IN_BLOCKS && (step + 1) % BLOCK_STEPS == 0) {
             UNROLLED
-            for (int i = 0; i < SUMS; i++) {
-                totals[i] += sums[i];
-                sums[i] = 0;
-            }
+            for (int i = 0; i < SUMS; i++)
+                CARRY(sum, &totals[i], &sums[i]);
         }
     }
     UNROLLED

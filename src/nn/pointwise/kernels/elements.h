@@ -1,5 +1,6 @@
 /* Reading and writing vectors of VECTOR elements of any type, as numbers of the type REAL. */
 #include "nn/pointwise/kernels/layout.h"
+#include "runtime/gpu/kernels/maths.h"
 
 #if REAL == TYPE_F64
 typedef double real;
@@ -19,6 +20,15 @@ ALWAYS_INLINE void find_row(const row_loops *rows, int count, const operand *ten
             offsets[t] += index * tensors[t].strides[level];
     }
 }
+
+/* Moves `*part` into `*total`, and leaves in it what the rounding lost, as Kahan's sum does. */
+#define CARRY(type, total, part)                                                                             \
+    do {                                                                                                     \
+        const type carried = *(total) + *(part);                                                             \
+        const type dropped = *(part) - (carried - *(total));                                                 \
+        *(part) = isfinite(dropped) ? dropped : 0;                                                           \
+        *(total) = carried;                                                                                  \
+    } while (0)
 
 /* Element `i` of some words. */
 ALWAYS_INLINE real unpack(int type, const uint32_t *words, int i)
@@ -87,10 +97,14 @@ ALWAYS_INLINE void read_chunks(int count, const chunk *from, uint32_t *words)
     }
 }
 
+/* In place of a count: all the elements are there, adjacent and aligned. */
+enum { WHOLE_VECTOR = -1 };
+
 /* Whether `most` elements can move in pieces of 16 bytes, or one of 8. */
 ALWAYS_INLINE bool is_wide(int bytes, int most, const char *address, int64_t stride, int count)
 {
-    return stride == 1 && count == most && ((uint32_t)(uintptr_t)address & (bytes * most > 8 ? 15 : 7)) == 0;
+    return count == WHOLE_VECTOR || (stride == 1 && count == most &&
+                                     ((uint32_t)(uintptr_t)address & (bytes * most > 8 ? 15 : 7)) == 0);
 }
 
 /* Reads the first `count` of `most` elements. */
@@ -99,9 +113,8 @@ ALWAYS_INLINE void read_words(int bytes, int most, const char *from, int64_t str
 {
     if (!is_wide(bytes, most, from, stride, count)) {
         UNROLLED
-        for (int i = 0; i < most; i++)
-            if (i < count)
-                read_element(bytes, from + i * stride * bytes, words, i);
+        for (int i = 0; i < most && i < count; i++, from += stride * bytes)
+            read_element(bytes, from, words, i);
     } else if (bytes * most == 8) {
         read_element(8, from, words, 0);
     } else {
@@ -147,9 +160,8 @@ ALWAYS_INLINE void store_as(int type, void *data, int64_t offset, int64_t stride
         pack(type, v[i], words, i);
     if (!is_wide(bytes, VECTOR, to, stride, count)) {
         UNROLLED
-        for (int i = 0; i < VECTOR; i++)
-            if (i < count)
-                write_element(bytes, words, i, to + i * stride * bytes);
+        for (int i = 0; i < VECTOR && i < count; i++, to += stride * bytes)
+            write_element(bytes, words, i, to);
     } else if (bytes * VECTOR == 8) {
         write_element(8, words, 0, to);
     } else {

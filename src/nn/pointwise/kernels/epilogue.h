@@ -3,7 +3,6 @@
 #include "nn/pointwise/kernels/elements.h"
 
 #include "op/step.h"
-#include "runtime/gpu/kernels/maths.h"
 
 #if REAL == TYPE_F64
 

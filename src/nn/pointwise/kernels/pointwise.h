@@ -12,12 +12,15 @@ KERNEL(pointwise_arguments, p)
             continue;
         real v[VECTOR] = {0};
 #if PARTIALS
+        real lost[VECTOR] = {0};
         for (int64_t slice = 0; slice < p.slices; slice++) {
             real part[VECTOR];
             load_as(PARTIALS, p.partials, (slice * p.rows.value + row) * p.pitch + column, 1, VECTOR, part);
             UNROLLED
-            for (int i = 0; i < VECTOR; i++)
-                v[i] += part[i];
+            for (int i = 0; i < VECTOR; i++) {
+                lost[i] += part[i];
+                CARRY(real, &v[i], &lost[i]);
+            }
         }
 #endif
         finish_vector(&p.e, row, column, count, v);

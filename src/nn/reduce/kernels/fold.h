@@ -45,9 +45,7 @@ ALWAYS_INLINE void fold_vector(int fold, const float *terms, int count, folded *
     }
     UNROLLED
     for (int i = 0; i < VECTOR; i++) {
-        const float corrected = (i < count ? terms[i] : 0) + f->lost[i];
-        const float total = f->totals[i] + corrected;
-        f->lost[i] = isfinite(total) ? corrected - (total - f->totals[i]) : 0;
-        f->totals[i] = total;
+        f->lost[i] += i < count ? terms[i] : 0;
+        CARRY(float, &f->totals[i], &f->lost[i]);
     }
 }
