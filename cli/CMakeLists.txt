@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 find_path(JSON_C_INCLUDE_DIR json-c/json.h REQUIRED)
 find_library(JSON_C_LIBRARY NAMES libjson-c.a json-c REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(pumice_cli ${sources})
 target_compile_definitions(pumice_cli PRIVATE _GNU_SOURCE)
 target_include_directories(pumice_cli SYSTEM PRIVATE ${JSON_C_INCLUDE_DIR})

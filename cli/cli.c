@@ -33,6 +33,19 @@ bool parse_count(const char *text, int64_t *count)
     return errno == 0 && end != text && *end == '\0' && *count >= 0;
 }
 
+bool open_stream(const options *given, pumice_stream **stream)
+{
+    pumice_stream_options wanted = {.threads = (int32_t)given->threads};
+    *stream = NULL;
+    if ((given->device == NULL || pumice_device_find(given->device, &wanted.device) == PUMICE_OK) &&
+        pumice_stream_create(&wanted, stream) == PUMICE_OK &&
+        pumice_stream_force_solver(*stream, given->solver) == PUMICE_OK)
+        return true;
+    complain(STATUS_BAD_INPUT, "%s", pumice_last_error());
+    pumice_stream_destroy(*stream);
+    return false;
+}
+
 void json_add_text(json_object *object, const char *key, const char *text)
 {
     json_object_object_add(object, key, text != NULL ? json_object_new_string(text) : NULL);

@@ -13,14 +13,22 @@ enum { STATUS_RIGHT = 0, STATUS_FAILED = 1, STATUS_BAD_INPUT = 2 };
 typedef struct options {
     bool json, list;
     const char *device, *solver, *arch, *out, *root; /* NULL if not given */
-    int64_t batch, threads;                          /* 0 if not given */
+    int64_t batch, threads, timeout;                 /* 0 if not given */
     int word_count;
     char **words; /* the arguments after the command's name that are not options */
 } options;
 
 int command_compile(const options *given);
 int command_devices(const options *given);
+int command_doctor(const options *given);
 int command_run(const options *given);
+int command_selftest(const options *given);
+
+/* The stream that --device, --threads and --solver ask for. False after a complaint. */
+bool open_stream(const options *given, pumice_stream **stream);
+
+/* Runs two small kernels and checks them. Gives what went wrong, or NULL. */
+const char *try_kernels(pumice_stream *stream);
 
 /* Prints a message on standard error and returns `status`. */
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));

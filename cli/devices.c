@@ -8,9 +8,12 @@ enum { MAX_DEVICES = 256 };
 static void print_device(const pumice_device_info *info, bool is_default, bool json)
 {
     if (!json) {
-        printf("%-8s %s, %s, %d thread%s, %.1f GiB%s\n", info->name, info->model, info->isa, info->threads,
-               info->threads == 1 ? "" : "s", (double)info->memory_bytes / (1 << 30),
+        const int count = info->wave > 0 ? info->multiprocessors : info->threads;
+        printf("%-8s %s, %s, %d %s%s, %.1f GiB%s%s\n", info->name, info->model, info->isa, count,
+               info->wave > 0 ? "multiprocessor" : "thread", count == 1 ? "" : "s",
+               (double)info->memory_bytes / (1 << 30), info->integrated ? ", integrated" : "",
                is_default ? " (default)" : "");
+
         return;
     }
     json_object *object = allocated(json_object_new_object());
@@ -19,6 +22,12 @@ static void print_device(const pumice_device_info *info, bool is_default, bool j
     json_add_text(object, "isa", info->isa);
     json_add_count(object, "threads", info->threads);
     json_add_count(object, "memory_bytes", info->memory_bytes);
+    if (info->wave > 0) {
+        json_add_text(object, "target", info->target);
+        json_add_count(object, "multiprocessors", info->multiprocessors);
+        json_add_count(object, "wave", info->wave);
+        json_object_object_add(object, "integrated", json_object_new_boolean(info->integrated));
+    }
     json_object_object_add(object, "default", json_object_new_boolean(is_default));
     json_print(object);
 }

@@ -8,8 +8,14 @@ static const char help[] =
     "Usage: pumice devices [--json] [--device NAME]\n"
     "       pumice run [OPTION...] OPERATION FLAG...\n"
     "       pumice run [OPTION...] [FILE...]\n"
+    "       pumice doctor [--json] [--timeout SECONDS] [--root FOLDER]\n"
+    "       pumice selftest [--json] [--device NAME] [OPERATION...]\n"
+    "       pumice compile [--json] [--arch CHIP] [--out FOLDER]\n"
     "\n"
     "devices lists the devices, best first.\n"
+    "doctor says what GPU software was found, what is wrong with it, and how to fix that.\n"
+    "selftest checks every operation on a device, and prints a report for a bug report.\n"
+    "compile compiles the library's GPU kernels into the cache. The chip need not be present.\n"
     "\n"
     "run checks and times MIOpenDriver lines: one given as arguments, or all those in files or\n"
     "on standard input. Whole logs work. It runs conv (forward) and gemm, and skips the rest.\n"
@@ -20,11 +26,15 @@ static const char help[] =
     "\n"
     "Options:\n"
     "  --json          print one JSON object a line\n"
-    "  --device NAME   such as cpu (default: PUMICE_DEVICE, or the best one)\n"
+    "  --device NAME   cpu, cuda:N or hip:N (default: PUMICE_DEVICE, or the best one)\n"
     "  --batch N       replace each line's batch size\n"
     "  --threads N     CPU threads (default: PUMICE_NUM_THREADS, or all that are allowed)\n"
     "  --solver NAME   use this solver instead of the cheapest\n"
     "  --list          show the problems that would run, without running them\n"
+    "  --arch CHIP     such as sm_90 or gfx1151 (default: the device's)\n"
+    "  --out FOLDER    also write each kernel's source and binary there\n"
+    "  --timeout N     seconds that doctor gives a driver to answer (default: 60)\n"
+    "  --root FOLDER   where doctor finds sys, dev, proc and etc (default: /)\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 right; 1 a check or the work failed, or nothing could run; 2 bad input.\n";
@@ -33,8 +43,11 @@ static const struct {
     const char *name;
     int (*run)(const options *given);
     bool takes_words;
-} commands[] = {
-    {"compile", command_compile, false}, {"devices", command_devices, false}, {"run", command_run, true}};
+} commands[] = {{"compile", command_compile, false},
+                {"devices", command_devices, false},
+                {"doctor", command_doctor, false},
+                {"run", command_run, true},
+                {"selftest", command_selftest, true}};
 
 /* Options may stand anywhere among a driver line's flags, which rules out getopt. */
 static int read_options(int argc, char **argv, options *given)
@@ -43,10 +56,10 @@ static int read_options(int argc, char **argv, options *given)
         const char *name;
         const char **text;
         int64_t *count;
-    } valued[] = {{"--device", &given->device, NULL},  {"--solver", &given->solver, NULL},
-                  {"--arch", &given->arch, NULL},      {"--out", &given->out, NULL},
-                  {"--root", &given->root, NULL},      {"--batch", NULL, &given->batch},
-                  {"--threads", NULL, &given->threads}};
+    } valued[] = {{"--device", &given->device, NULL},   {"--solver", &given->solver, NULL},
+                  {"--arch", &given->arch, NULL},       {"--out", &given->out, NULL},
+                  {"--root", &given->root, NULL},       {"--batch", NULL, &given->batch},
+                  {"--timeout", NULL, &given->timeout}, {"--threads", NULL, &given->threads}};
     given->words = argv;
     for (int i = 1; i < argc; i++) {
         const size_t length = strcspn(argv[i], "=");

@@ -1,6 +1,8 @@
 /* Running one problem on seeded data through a plan, timing it, and checking it against the reference. */
 #include "measure.h"
 
+#include "data.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +13,7 @@
 #define TIMED_SECONDS 0.1
 #define CHECKED_TERMS 2e7
 
-enum { CHUNK = 1 << 14, MAX_RUNS = 1000, MIN_SAMPLES = 256, MAX_SAMPLES = 1 << 16 };
+enum { MAX_RUNS = 1000, MIN_SAMPLES = 256, MAX_SAMPLES = 1 << 16 };
 
 typedef struct trial {
     pumice_stream *stream;
@@ -32,14 +34,6 @@ static bool succeeds(trial *t, pumice_status status)
                         : status == PUMICE_UNSUPPORTED ? OUTCOME_SKIPPED
                                                        : OUTCOME_FAILED;
     return status == PUMICE_OK || END_TRIAL(t, how, "%s", pumice_last_error());
-}
-
-static size_t element_count(const pumice_tensor *x)
-{
-    size_t count = 1;
-    for (int axis = 0; axis < x->rank; axis++)
-        count *= (size_t)x->shape[axis];
-    return count;
 }
 
 /* No memory is touched until all of it is known to fit. */
@@ -78,51 +72,10 @@ static bool record(trial *t)
                      t->result.flops, MAX_FLOPS);
 }
 
-/* Nearly standard normal: the sum of four uniform values, from SplitMix64's hash of `position`. */
-static double random_normal(uint64_t position)
-{
-    uint64_t bits = position * UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    bits ^= bits >> 31;
-    const uint64_t sum = (bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) + (bits >> 48);
-    return ((double)(int64_t)sum - 2 * 0xffff) * (1.7320508075688772 / 0x10000);
-}
-
-/* A seed of zero gives NaN, so that an output left unwritten cannot pass. */
-static bool fill(trial *t, const pumice_tensor *x, uint64_t seed)
-{
-    static union {
-        double f64[CHUNK];
-        float f32[CHUNK];
-        uint16_t half[CHUNK];
-    } chunk;
-    const size_t count = element_count(x);
-    const size_t size = pumice_dtype_size(x->dtype);
-    for (size_t start = 0; start < count; start += CHUNK) {
-        const size_t length = count - start < CHUNK ? count - start : CHUNK;
-        for (size_t i = 0; i < length; i++) {
-            const double element = seed != 0 ? random_normal((seed << 56) + start + i) : NAN;
-            if (x->dtype == PUMICE_F64)
-                chunk.f64[i] = element;
-            else if (x->dtype == PUMICE_F32)
-                chunk.f32[i] = (float)element;
-            else if (x->dtype == PUMICE_F16)
-                chunk.half[i] = pumice_f32_to_f16((float)element);
-            else
-                chunk.half[i] = pumice_f32_to_bf16((float)element);
-        }
-        if (!succeeds(t, pumice_memcpy(t->stream, &chunk, length * size, (char *)x->data + start * size)) ||
-            !succeeds(t, pumice_stream_wait(t->stream)))
-            return false;
-    }
-    return true;
-}
-
 static bool plan(trial *t, const char *solver)
 {
     for (int i = 0; i < t->p.input_count; i++)
-        if (!fill(t, &t->p.inputs[i], (uint64_t)i + 1))
+        if (!succeeds(t, fill_normal(t->stream, &t->p.inputs[i], (uint64_t)i + 1)))
             return false;
     if (!succeeds(t, pumice_plan_create(t->stream, t->graph, &t->plan)))
         return false;
@@ -134,7 +87,7 @@ static bool plan(trial *t, const char *solver)
     snprintf(t->result.solver, sizeof t->result.solver, "%s", step->solver);
     snprintf(t->result.description, sizeof t->result.description, "%s", step->description);
     t->result.workspace_bytes = info->workspace_bytes + info->tensor_bytes;
-    return fill(t, &t->output, 0);
+    return succeeds(t, fill_normal(t->stream, &t->output, 0));
 }
 
 static double now(void)
@@ -176,9 +129,7 @@ static bool time_runs(trial *t)
 
 static bool verify(trial *t)
 {
-    static const double bounds[] = {
-        [PUMICE_F64] = 1e-14, [PUMICE_F32] = 2e-6, [PUMICE_F16] = 1e-3, [PUMICE_BF16] = 5e-3};
-    const double bound = bounds[t->p.dtype];
+    const double bound = error_bound(t->p.dtype);
     const double samples = fmin(fmax(CHECKED_TERMS / (t->p.terms + 1), MIN_SAMPLES), MAX_SAMPLES);
     const void *output = t->output.data;
     if (!succeeds(

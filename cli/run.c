@@ -215,13 +215,9 @@ static int gather_lines(const options *given, line_list *list)
 int command_run(const options *given)
 {
     batch b = {.given = given};
-    pumice_stream_options stream = {.threads = (int32_t)given->threads};
-    if (pumice_device_find(given->device, &stream.device) != PUMICE_OK ||
-        pumice_stream_create(&stream, &b.stream) != PUMICE_OK ||
-        pumice_stream_force_solver(b.stream, given->solver) != PUMICE_OK) {
-        pumice_stream_destroy(b.stream);
-        return complain(STATUS_BAD_INPUT, "%s", pumice_last_error());
-    }
+    if (!open_stream(given, &b.stream))
+        return STATUS_BAD_INPUT;
+
     line_list list = {0};
     const int reading = gather_lines(given, &list);
     const int running = run_lines(&b, &list);

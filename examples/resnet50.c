@@ -276,8 +276,15 @@ int main(int argc, char **argv)
     pumice_plan *plan = NULL;
     check(pumice_plan_create(net.stream, graph, &plan));
     const pumice_device_info *device = pumice_device_describe(pumice_stream_device(net.stream));
-    printf("ResNet-50, batch %d, %s, on %s (%s, %d threads), planned in %.0f ms\n", (int)batch,
-           pumice_dtype_name(net.dtype), device->name, device->isa, device->threads, (now() - start) * 1e3);
+    const pumice_compile_counts kernels = pumice_gpu_compile_counts();
+    printf("ResNet-50, batch %d, %s, on %s (%s, %d %s), planned in %.0f ms\n", (int)batch,
+           pumice_dtype_name(net.dtype), device->name, device->isa,
+           device->wave > 0 ? device->multiprocessors : device->threads,
+           device->wave > 0 ? "multiprocessors" : "threads", (now() - start) * 1e3);
+    if (device->wave > 0)
+        printf("kernels: %d compiled and %d read from the cache, in %.1f s\n", (int)kernels.compiled,
+               (int)kernels.cached, kernels.seconds);
+
     profile(net.stream, plan, images.data, logits);
     const bool right = !checks || verify(&net, graph, images.data, logits);
 

@@ -17,6 +17,8 @@ typedef struct pumice_device_info {
     int64_t memory_bytes; /* on the CPU, within cgroup limits */
 
     /* Zero on the CPU. */
+    const char *target; /* what kernels are compiled for: the chip, or a more general target if the compiler
+                           is older */
     int32_t multiprocessors;
     int32_t wave;    /* threads that run in step */
     bool integrated; /* it shares the host's memory */

@@ -18,8 +18,8 @@ typedef struct pumice_event pumice_event;
 typedef int32_t (*pumice_executor)(int64_t begin, int64_t end, int64_t grain,
                                    void (*body)(int64_t begin, int64_t end, void *context), void *context);
 
-/* Zero means the default in every field. All but `device` are for the CPU, and setting one makes that the
- * default device. */
+/* Zero means the default in every field. All but `device` are for the CPU, and with one of them the
+ * CPU counts as the best device. */
 typedef struct pumice_stream_options {
     pumice_device *device;
     int32_t threads;          /* CPU threads; no result depends on it */

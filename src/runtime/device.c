@@ -127,17 +127,21 @@ static pumice_status find_named(const char *source, const char *name, pumice_dev
                 name);
 }
 
+pumice_status default_device(bool for_cpu, pumice_device **device)
+{
+    TRY(runtime_start());
+    if (*found.environment.device)
+        return find_named("PUMICE_DEVICE", found.environment.device, device);
+    *device = for_cpu ? found.cpu : best_device();
+    return PUMICE_OK;
+}
+
 pumice_status pumice_device_find(const char *name, pumice_device **device)
 {
     if (!device)
         return fail(PUMICE_INVALID, "device_find: the output is NULL");
     TRY(runtime_start());
-    if (name)
-        return find_named("device", name, device);
-    if (*found.environment.device)
-        return find_named("PUMICE_DEVICE", found.environment.device, device);
-    *device = best_device();
-    return PUMICE_OK;
+    return name ? find_named("device", name, device) : default_device(false, device);
 }
 
 pumice_status pumice_device_list(int32_t capacity, pumice_device **devices, int32_t *count)

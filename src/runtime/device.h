@@ -72,6 +72,9 @@ static inline bool device_is_gpu(const pumice_device *device)
 /* Reads the environment and opens the CPU, once. */
 pumice_status runtime_start(void);
 
+/* That of PUMICE_DEVICE, or else the best one or, `for_cpu`, the CPU. */
+pumice_status default_device(bool for_cpu, pumice_device **device);
+
 /* Writes a line to standard error if PUMICE_LOG asks for that. */
 void runtime_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

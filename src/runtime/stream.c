@@ -21,7 +21,7 @@ pumice_status pumice_stream_create(const pumice_stream_options *options, pumice_
     pumice_stream_options chosen = options ? *options : (pumice_stream_options){0};
     const bool for_cpu = chosen.threads != 0 || chosen.cores || chosen.executor || chosen.asynchronous;
     if (!chosen.device)
-        TRY(pumice_device_find(for_cpu ? "cpu" : NULL, &chosen.device));
+        TRY(default_device(for_cpu, &chosen.device));
     TRY(chosen.device->table->stream_create(&chosen, stream));
     (*stream)->settings.device = chosen.device;
     return PUMICE_OK;

@@ -8,7 +8,8 @@ add_compile_definitions(_GNU_SOURCE FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_library(gpusim_core SHARED calls.c chips.c fibers.c grid.c instructions.c memory.c modules.c streams.c)
 set_target_properties(gpusim_core PROPERTIES OUTPUT_NAME gpusim)
-set_source_files_properties(instructions.c PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(instructions.c PROPERTIES COMPILE_OPTIONS
+  "-O3;$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mavx2;-mfma>")
 target_link_libraries(gpusim_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_custom_target(gpusim)
 

@@ -85,6 +85,7 @@ pumice_status gpu_device_open(gpu_vendor *vendor, int ordinal, gpu_device *devic
                                              .model = device->model,
                                              .isa = device->arch,
                                              .threads = 1,
+                                             .target = device->target.name,
                                              .memory_bytes = (int64_t)memory_bytes,
                                              .multiprocessors = device->target.traits.multiprocessors,
                                              .wave = device->attributes.wave,
