@@ -7,19 +7,21 @@ VENV := $(CACHE)/venv
 CONFIGURE := cmake -G Ninja --log-level=WARNING
 CONFIGURE_TESTS := $(CONFIGURE) -DPUMICE_BUILD_TESTS=ON
 CTEST := ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
+ON_CHIP := $(if $(CHIP),tests/gpusim/run $(CHIP))
 
 .NOTPARALLEL:
 .PHONY: build run install clean lint bench configure-all test-packages \
-        test test-c test-python test-sanitized test-neon test-slow test-clang test-threads
+        test test-c test-python test-sanitized test-neon test-slow test-clang test-threads test-gpu \
+        gpusim gpu-bundle
 
 build:
 	@scripts/install-packages build
 	$(CONFIGURE) -B build
 	cmake --build build --target pumice pumice_static pumice_cli resnet50
 
-run: build
-	build/pumice devices
-	build/examples/resnet50
+run: build $(if $(CHIP),gpusim)
+	$(ON_CHIP) build/pumice devices
+	$(ON_CHIP) build/examples/resnet50
 
 install: build
 	cmake --install build --component Unspecified --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
@@ -43,7 +45,7 @@ test-c: test-packages
 	$(CTEST) build -L quick
 
 test-python: configure-all
-	cmake --build build --target pumice_cli resnet50 pumice_python
+	cmake --build build --target pumice_cli resnet50 pumice_python gpusim
 	"$(VENV)/bin/pytest"
 
 test-sanitized: test-packages
@@ -62,10 +64,27 @@ else
 	@echo "NEON is native here, so test-c covers it."
 endif
 
-test-slow: configure-all test-neon test-clang test-threads
+test-slow: configure-all test-neon test-clang test-threads test-gpu
 	cmake --build build --target all pumice_python
 	$(CTEST) build -L slow -j 1
 	"$(VENV)/bin/pytest" -m slow
+
+test-gpu: configure-all
+	@scripts/gpu-toolchains "$(CACHE)/toolchains"
+	cmake --build build
+	$(CTEST) build -L gpu
+	"$(VENV)/bin/pytest" -m gpu
+
+gpusim: test-packages
+	$(CONFIGURE_TESTS) -B build
+	cmake --build build --target gpusim pumice_cli resnet50
+
+gpu-bundle: test-packages
+	$(CONFIGURE_TESTS) -B build
+	cmake --build build --target gpu_bundle
+	rm -rf build/gpu-bundle
+	cmake --install build --component bundle --strip --prefix build/gpu-bundle >/dev/null
+	@echo "Copy build/gpu-bundle ($$(du -sh build/gpu-bundle | cut -f 1)) to a machine with a GPU, and start its script 'run'."
 
 test-clang: test-packages
 	$(CONFIGURE_TESTS) -B build/clang -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-Werror
@@ -75,8 +94,8 @@ test-clang: test-packages
 # Without address randomisation, of which recent kernels have more than ThreadSanitizer can take.
 test-threads: test-packages
 	$(CONFIGURE_TESTS) -B build/threads -DPUMICE_SANITIZE=thread
-	cmake --build build/threads --target test_threads test_stream test_kernel
-	setarch -R $(CTEST) build/threads -R '^test_(threads|stream|kernel)\.generic'
+	cmake --build build/threads --target test_threads test_stream test_kernel test_gpu_memory
+	setarch -R $(CTEST) build/threads -R '^test_((threads|stream|kernel)\.generic|gpu_memory\.sm_90)'
 
 lint: configure-all
 	@scripts/install-packages lint

@@ -50,6 +50,7 @@ endforeach()
 
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(gpusim)
+  add_subdirectory(gpu)
 endif()
 
 if(NOT CMAKE_CROSSCOMPILING AND NOT PUMICE_SANITIZE)

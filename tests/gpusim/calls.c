@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { HANG = -1, CRASH = -2 };
+enum { HANG = SKIP - 1, CRASH = SKIP - 2 };
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
@@ -56,7 +56,8 @@ static void unlock_in_child(void)
     lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 }
 
-/* GPUSIM_FAIL is CALL:SUCCESSES:ERROR, where the error may also be "hang" or "crash". */
+/* GPUSIM_FAIL is CALL:SUCCESSES:ERROR, where the error may also be "hang", "crash", or "skip", which does
+ * nothing and succeeds. */
 __attribute__((constructor)) static void start(void)
 {
     pthread_atfork(NULL, NULL, unlock_in_child);
@@ -69,7 +70,8 @@ __attribute__((constructor)) static void start(void)
     failure.successes = text[length] == ':' ? strtoll(text + length + 1, &end, 10) : 0;
     if (end == NULL || *end++ != ':')
         complain("GPUSIM_FAIL is \"%s\", not CALL:SUCCESSES:ERROR", text);
-    failure.error = strcmp(end, "hang") == 0    ? HANG
+    failure.error = strcmp(end, "skip") == 0    ? SKIP
+                    : strcmp(end, "hang") == 0  ? HANG
                     : strcmp(end, "crash") == 0 ? CRASH
                                                 : (int)strtol(end, NULL, 10);
 }

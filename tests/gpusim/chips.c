@@ -36,7 +36,7 @@ int chips_start(int vendor)
         return chip_count(vendor) < 0 ? ERROR_NOT_STARTED : 0;
     for (const char *name = setting("GPUSIM_CHIPS", ""); *name != '\0';) {
         const size_t length = strcspn(name, ",");
-        if ((*name == 'g') == (vendor == HIP) && vendors[vendor].count < MAX_CHIPS) {
+        if (strncmp(name, vendor == HIP ? "gfx" : "sm_", 3) == 0 && vendors[vendor].count < MAX_CHIPS) {
             chip *c = &vendors[vendor].chips[vendors[vendor].count];
             *c = (chip){.vendor = vendor, .ordinal = vendors[vendor].count++};
             describe(name, length, c);

@@ -12,6 +12,9 @@
 
 enum { CUDA, HIP, MAX_CHIPS = 16 };
 
+/* A failure that the caller of a driver is not told of. */
+enum { SKIP = -1 };
+
 typedef struct chip {
     int vendor, ordinal;
     char arch[64];
@@ -22,7 +25,7 @@ typedef struct chip {
 
 /* calls.c */
 
-/* A call starts with `CALL(error)`, which returns from it if it is to fail, and holds the lock until it
+/* A call starts with this, which returns from it if it is to fail, and holds the lock until it
  * returns. */
 #define NAMED_CALL(name, on_failure)                                                                         \
     __attribute__((cleanup(call_end))) const int refused = call_begin(name);                                 \

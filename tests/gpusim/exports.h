@@ -24,7 +24,7 @@ const char *error_text(int error);
 
 /* Starts a call that needs the driver to have been started. */
 #define DRIVER_CALL(name)                                                                                    \
-    NAMED_CALL(name, noted(refused));                                                                        \
+    NAMED_CALL(name, refused == SKIP ? 0 : noted(refused));                                                  \
     if (chip_count(VENDOR) < 0)                                                                              \
     return noted(ERROR_NOT_STARTED)
 

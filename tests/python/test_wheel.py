@@ -18,7 +18,7 @@ import array, importlib.util, pumice
 assert importlib.util.find_spec("torch") is None
 values = array.array("f", [1, 2, 3])
 x = pumice.Tensor.at(values.buffer_info()[0], "f32", [3])
-pumice.pointwise(pumice.Stream(), "a * a", x, out=x)
+pumice.pointwise(pumice.Stream("cpu"), "a * a", x, out=x)
 print(values.tolist())
 """
 

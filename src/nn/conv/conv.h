@@ -45,6 +45,10 @@ void conv_describe(const node *n, conv_problem *c);
 /* The same for a solver that reads x as it lies, in one pass. */
 void conv_describe_in_place(const node *n, conv_problem *c);
 
+/* A GPU's solvers are ranked as for this many output pixels, so that a new image size never needs another's
+ * kernels. */
+enum { RANKED_PIXELS = 1 << 16 };
+
 /* The node for `count` of the images. */
 void conv_take_images(const node *n, int64_t first, int64_t count, node *part);
 

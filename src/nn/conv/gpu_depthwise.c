@@ -50,11 +50,11 @@ static const char *prepare(const node *n, solution *s)
         return "its sums would be too long to stay accurate";
     const pumice_tensor w = packed_weights(n, NULL);
     s->packed_bytes = tensor_bytes(&w);
-    const int64_t vector = VECTOR_FOR(n->output.dtype);
-    const double idle =
-        c.channels * c.filters == 1 ? 1 : (double)round_up(c.filters, vector) / (double)c.filters;
-    s->seconds = GPU_LAUNCH_SECONDS + node_flops(n) * idle / (4e10 * s->gpu->multiprocessors) +
-                 gpu_memory_seconds(s->gpu, (double)(tensor_bytes(&n->inputs[0]) + tensor_bytes(&n->output)));
+    const double terms = (double)(c.taps * c.channels);
+    const int64_t lanes = c.channels * c.filters == 1 ? 1 : round_up(c.filters, VECTOR_FOR(n->output.dtype));
+    const double sums = (double)RANKED_PIXELS * (double)(c.groups * lanes);
+    /* A thread reads its terms one after another, at about a microsecond each. */
+    s->seconds = GPU_LAUNCH_SECONDS + 1e-6 * terms + 2 * sums * terms / (4e10 * s->gpu->multiprocessors);
     return NULL;
 }
 

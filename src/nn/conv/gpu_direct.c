@@ -74,10 +74,10 @@ static const char *prepare(const node *n, solution *s)
         const pumice_tensor packed = packed_weights(n, NULL);
         s->packed_bytes = tensor_bytes(&packed);
     }
-    const tile_problem pass = tiles_of(n, &c, state->images, READS_WINDOWS);
+    tile_problem pass = tiles_of(n, &c, state->images, READS_WINDOWS);
     s->workspace_bytes = state->copy_bytes + tiles_workspace(s->gpu, &pass);
-    s->seconds = tiles_seconds(s->gpu, &pass, gathered) * (double)c.images / (double)state->images +
-                 (state->copy_bytes > 0 ? gpu_memory_seconds(s->gpu, 2 * (double)tensor_bytes(x)) : 0);
+    pass.rows = RANKED_PIXELS;
+    s->seconds = tiles_seconds(s->gpu, &pass, gathered);
     return NULL;
 }
 

@@ -66,8 +66,8 @@ static int enter(gpu_device *device, intptr_t *previous)
 
 static void leave(const gpu_device *device, intptr_t previous)
 {
-    if (previous != device->ordinal)
-        (void)hip.hipSetDevice((int)previous);
+    if (previous != device->ordinal && hip.hipSetDevice((int)previous) != 0)
+        (void)hip.hipGetLastError();
 }
 
 static int copy(void *destination, const void *source, size_t bytes, void *stream)

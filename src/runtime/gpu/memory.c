@@ -197,22 +197,21 @@ pumice_status gpu_alloc(pumice_device *device, const memory_request *request, vo
     return status;
 }
 
+static int mark_event(pool_block *b, void *native)
+{
+    const driver_calls *call = &b->device->vendor->call;
+    void *event = b->event;
+    const int error = event != NULL ? 0 : call->event_create(&event, EVENT_UNTIMED);
+    if (error != 0)
+        return error;
+    b->event = event;
+    return call->event_mark(event, native);
+}
+
 /* Marks the point after which the stream no longer uses the block, or failing that waits for it. */
 static void mark_last_use(pool_block *b, gpu_stream *stream)
 {
-    gpu_vendor *vendor = b->device->vendor;
-    intptr_t previous = 0;
-    int error = vendor->generation == process_generation ? vendor->enter(b->device, &previous) : -1;
-    if (error == 0) {
-        if (b->event == NULL && (error = vendor->call.event_create(&b->event, EVENT_UNTIMED)) != 0)
-            b->event = NULL;
-        if (error == 0)
-            error = vendor->call.event_mark(b->event, stream->native);
-        if (error != 0)
-            (void)vendor->explain(error);
-        vendor->leave(b->device, previous);
-    }
-    if (error == 0)
+    if (ON_DEVICE(b->device, "freeing memory", mark_event(b, stream->native)) == PUMICE_OK)
         b->busy_on = stream->serial;
     else
         (void)gpu_wait(&stream->base);

@@ -124,14 +124,16 @@
       74, hipDeviceAttributeMaxSharedMemoryPerBlock)
 
 /* One vendor's own: X(name, value, the vendor's name). */
-#define VENDOR_CONSTANTS(X) \
+#define HIP_CONSTANTS(X) \
+    X(HIP_INVALID_VALUE, 1, hipErrorInvalidValue) \
+    X(HIP_COPY_BY_ADDRESS, 4, hipMemcpyDefault)
+
+#define CUDA_CONSTANTS(X) \
     X(CUDA_MAJOR, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) \
     X(CUDA_MINOR, 76, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) \
     X(CUDA_POINTER_TYPE, 2, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) \
     X(CUDA_POINTER_MANAGED, 8, CU_POINTER_ATTRIBUTE_IS_MANAGED) \
     X(CUDA_POINTER_ORDINAL, 9, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) \
-    X(HIP_INVALID_VALUE, 1, hipErrorInvalidValue) \
-    X(HIP_COPY_BY_ADDRESS, 4, hipMemcpyDefault) \
     X(LT_NOT_SUPPORTED, 15, CUBLAS_STATUS_NOT_SUPPORTED) \
     X(LT_F32, 0, CUDA_R_32F) \
     X(LT_F64, 1, CUDA_R_64F) \
@@ -156,7 +158,7 @@
 /* clang-format on */
 
 #define AS_ENUMERATOR(name, value, ...) name = (value),
-enum { DRIVER_CONSTANTS(AS_ENUMERATOR) VENDOR_CONSTANTS(AS_ENUMERATOR) };
+enum { DRIVER_CONSTANTS(AS_ENUMERATOR) HIP_CONSTANTS(AS_ENUMERATOR) CUDA_CONSTANTS(AS_ENUMERATOR) };
 
 typedef struct hip_properties {
     uint64_t before[145];
