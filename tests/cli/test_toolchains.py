@@ -63,12 +63,12 @@ def test_kernels_fit_their_registers_and_use_the_matrix_instruction(compiled, ar
     assert [k for k in kernels if is_tuned(k["kernel"]) and k["spills"] != 0] == []
     assert all(0 < k["registers"] <= 512 and 0 <= k["shared_bytes"] <= 48 << 10 for k in kernels)
     matrix = [k for k in kernels if "_matrix" in k["kernel"]]
-    assert len(matrix) == {"gfx1030": 0, "sm_75": 6}.get(arch, 12)
+    assert len(matrix) == {"gfx1030": 0, "sm_75": 7}.get(arch, 14)
     for kernel in matrix:
         (binary,) = [path for path in folder.glob(kernel["kernel"] + ".*") if path.suffix != ".cpp"]
         if arch.startswith("sm_"):
             code = output(TOOLS / "bin/nvdisasm", binary)
-            assert "LDSM" in code and ("LDGSTS" in code) == (arch != "sm_75")
+            assert "LDSM" in code and ("LDGSTS" in code) == (arch != "sm_75" and "gather" not in binary.name)
         else:
             code = output("llvm-objdump-22", "-d", binary)
             notes = output("llvm-readelf-22", "--notes", binary)

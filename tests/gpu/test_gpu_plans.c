@@ -137,6 +137,58 @@ static void a_batch_with_channels_first_takes_several_passes(void **state)
     check_recording(test_stream(1), "direct", &y, FORM_DENSE);
 }
 
+static pumice_status call_number(pumice_stream *stream, int number, const pumice_tensor *x,
+                                 const pumice_tensor *w, pumice_tensor *y)
+{
+    switch (number) {
+    case 0:
+    case 1:
+        return pumice_conv(stream, x, &w[number], NULL,
+                           &(pumice_conv_options){.groups = 1 + 7 * number, .pad_before = {2}}, y);
+    case 2:
+        return pumice_matmul(stream, x, &w[2], NULL, NULL, y);
+    case 3:
+        return pumice_pool(stream, x, &(pumice_pool_options){.window = {3}, .stride = {1}, .pad_before = {2}},
+                           y);
+    default:
+        return pumice_softmax(stream, x, 0, y);
+    }
+}
+
+/* Two images 2^31 elements apart, in memory of which little is touched. */
+static void offsets_have_64_bits(void **state)
+{
+    (void)state;
+    pumice_stream *stream = test_stream(1);
+    const int64_t apart = (INT64_C(1) << 31) + 512;
+    void *memory = NULL;
+    if (pumice_alloc(stream, (size_t)(apart + 1024) * 2, &memory) == PUMICE_OUT_OF_MEMORY)
+        skip();
+    rng r = {4};
+    const pumice_tensor near = test_input(&r, PUMICE_F16, SHAPE(2, 8, 16), FORM_CHANNELS_LAST);
+    const pumice_tensor w[] = {test_input(&r, PUMICE_F16, SHAPE(8, 8, 3), FORM_DENSE),
+                               test_input(&r, PUMICE_F16, SHAPE(8, 1, 3), FORM_DENSE),
+                               test_input(&r, PUMICE_F16, SHAPE(16, 16), FORM_DENSE)};
+    pumice_tensor far[2] = {near, near};
+    for (int i = 0; i < 2; i++) {
+        far[i].data = (uint16_t *)memory + 256 * i;
+        far[i].strides[0] = apart;
+    }
+    assert_ok(pumice_copy(stream, &near, &far[0]));
+    for (int number = 0; number < 5; number++) {
+        pumice_tensor expected = test_output(&r, PUMICE_F16, 3, near.shape, FORM_CHANNELS_LAST);
+        pumice_tensor found = test_output(&r, PUMICE_F16, 3, near.shape, FORM_DENSE);
+        assert_ok(pumice_stream_force_solver(stream, number == 0 ? "direct" : NULL));
+        assert_ok(call_number(stream, number, &near, w, &expected));
+        assert_ok(call_number(stream, number, &far[0], w, &far[1]));
+        assert_ok(pumice_copy(stream, &far[1], &found));
+        assert_true(tensor_error(&found, &expected, NULL) == 0);
+    }
+    pumice_free(stream, memory);
+    pumice_device_trim(test_device());
+    test_release();
+}
+
 static void a_new_size_compiles_nothing(void **state)
 {
     (void)state;
@@ -169,6 +221,7 @@ int main(void)
         cmocka_unit_test(recorded_kernels_replay_around_a_reduction),
         cmocka_unit_test(tiles_in_bands_cover_the_result),
         cmocka_unit_test(a_batch_with_channels_first_takes_several_passes),
+        cmocka_unit_test(offsets_have_64_bits),
         cmocka_unit_test(a_new_size_compiles_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include "extras.h"
 
 #ifdef __HIP_PLATFORM_AMD__
+#define __HIP_DISABLE_CPP_FUNCTIONS__
 #include <amd_comgr/amd_comgr.h>
 #include <hip/hip_runtime_api.h>
 #include <hiprtc.h>

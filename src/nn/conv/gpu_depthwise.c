@@ -74,7 +74,9 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
     conv_describe_in_place(n, &c);
     const bool in_step = c.channels * c.filters == 1;
     const int64_t sets = in_step ? 1 : c.groups;
-    const int64_t strips = ceil_div(c.axes[WIDTH].output, THREAD_PIXELS);
+    const bool wide = in_step && c.groups % VECTOR_FOR(n->output.dtype) == 0 && lies_in_chunks(x, 1) &&
+                      is_on_chunk(x->data);
+    const int64_t strips = ceil_div(c.axes[WIDTH].output, PIXELS_FOR(wide));
     depthwise_arguments p = {.x = x->data,
                              .weights = packed,
                              .pitch = slices_pitch(n->output.shape[1]),
@@ -99,8 +101,7 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
     gpu_kernel kernels[2];
     kernels_for(x->dtype, &form, kernels);
     TRY(gpu_require(stream, COUNT_OF(kernels), kernels));
-    const bool wide = in_step && p.filters % VECTOR_FOR(n->output.dtype) == 0 && lies_in_chunks(x, 1) &&
-                      (uintptr_t)x->data % CHUNK_BYTES == 0;
+
     return gpu_launch(stream, &kernels[wide], ceil_div(p.items, THREADS), &p);
 }
 

@@ -14,6 +14,7 @@ enum { MOST_REACH = 1 << 30 };
 typedef struct direct_state {
     int64_t images;    /* in one pass */
     size_t copy_bytes; /* of the workspace, which the copy leads; 0 if x is read in place */
+    bool gathers;
 } direct_state;
 
 /* Whether the convolution is a plain product, with a row for each of x's pixels. */
@@ -25,10 +26,10 @@ static bool is_plain(const node *n, const conv_problem *c, int64_t *row_stride)
     return plain && rows_are_even(&n->inputs[0], 1, row_stride);
 }
 
-static tile_problem tiles_of(const node *n, const conv_problem *c, int64_t images, int reads)
+static tile_problem tiles_of(const node *n, const conv_problem *c, int64_t images, int reads, bool gathers)
 {
-    return (tile_problem){n->inputs[0].dtype, reads,       c->groups, images * c->pixels,
-                          c->filters,         c->channels, c->taps};
+    return (tile_problem){n->inputs[0].dtype, reads,      gathers,     c->groups,
+                          images * c->pixels, c->filters, c->channels, c->taps};
 }
 
 /* Whether the weights can be read where they are: in chunks, with evenly spaced taps. */
@@ -61,23 +62,23 @@ static const char *prepare(const node *n, solution *s)
     direct_state *state = SOLUTION_STATE(direct_state, s);
     *state = (direct_state){.images = c.images};
     const bool groups_align = c.groups == 1 || c.channels * dtype_size(x->dtype) % CHUNK_BYTES == 0;
-    bool gathered = !lies_in_chunks(x, 1) || !groups_align;
-    if (gathered && groups_align && c.filters * c.taps >= USES_THAT_PAY && tensor_count(x) > 0) {
+    state->gathers = !lies_in_chunks(x, 1) || !groups_align;
+    if (state->gathers && groups_align && c.filters * c.taps >= USES_THAT_PAY && tensor_count(x) > 0) {
         pumice_tensor image = *x;
         image.shape[0] = image.strides[0] = 1;
         const int64_t image_bytes = chunked_like(&image, 1, NULL).strides[0] * dtype_size(x->dtype);
         state->copy_bytes = whole_lines((size_t)max64(PASS_BYTES, image_bytes));
         state->images = ceil_div(c.images, ceil_div(c.images, (int64_t)state->copy_bytes / image_bytes));
-        gathered = false;
+        state->gathers = false;
     }
     if (!weights_will_do(&n->inputs[1])) {
         const pumice_tensor packed = packed_weights(n, NULL);
         s->packed_bytes = tensor_bytes(&packed);
     }
-    tile_problem pass = tiles_of(n, &c, state->images, READS_WINDOWS);
+    tile_problem pass = tiles_of(n, &c, state->images, READS_WINDOWS, state->gathers);
     s->workspace_bytes = state->copy_bytes + tiles_workspace(s->gpu, &pass);
     pass.rows = RANKED_PIXELS;
-    s->seconds = tiles_seconds(s->gpu, &pass, gathered);
+    s->seconds = tiles_seconds(s->gpu, &pass);
     return NULL;
 }
 
@@ -88,7 +89,7 @@ static pumice_status pack(pumice_stream *stream, const node *n, const solution *
     return copy_launch(stream, &n->inputs[1], &w);
 }
 
-static pumice_status run_pass(pumice_stream *stream, const node *n, void *workspace)
+static pumice_status run_pass(pumice_stream *stream, const node *n, bool gathers, void *workspace)
 {
     const pumice_tensor *x = &n->inputs[0];
     pumice_tensor w = n->inputs[1];
@@ -112,7 +113,7 @@ static pumice_status run_pass(pumice_stream *stream, const node *n, void *worksp
                           (int32_t)a->dilation,  (int32_t)a->pad,       a->x_stride};
         p.a_row_stride = c.image_stride;
     }
-    const tile_problem tiles = tiles_of(n, &c, c.images, reads);
+    const tile_problem tiles = tiles_of(n, &c, c.images, reads, gathers);
     return tiles_launch(stream, n, 1, &tiles, &p, workspace);
 }
 
@@ -129,7 +130,7 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
             TRY(chunked_copy(stream, &pass.inputs[0], 1, workspace));
             pass.inputs[0] = chunked_like(&pass.inputs[0], 1, workspace);
         }
-        TRY(run_pass(stream, &pass, (char *)workspace + state->copy_bytes));
+        TRY(run_pass(stream, &pass, state->gathers, (char *)workspace + state->copy_bytes));
     }
     return PUMICE_OK;
 }

@@ -81,13 +81,14 @@ static const char *prepare(const node *n, solution *s)
         (double)p->batches * (double)p->result.batch_stride * (double)dtype_size(p->result.dtype);
     const tile_problem same = {p->first.dtype,
                                READS_PLAIN,
+                               false,
                                p->batches,
                                p->result.columns,
                                p->result.rows,
                                n->inputs[0].shape[n->inputs[0].rank - 1],
                                1};
     s->workspace_bytes = LT_WORKSPACE_BYTES + (state->direct ? 0 : (size_t)sums);
-    s->seconds = 0.7 * tiles_seconds(s->gpu, &same, 0) +
+    s->seconds = 0.7 * tiles_seconds(s->gpu, &same) +
                  (state->direct ? 0 : GPU_LAUNCH_SECONDS + gpu_memory_seconds(s->gpu, 2 * sums));
     return NULL;
 }

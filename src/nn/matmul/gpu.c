@@ -19,24 +19,25 @@ static const char *prepare(const node *n, solution *s)
     matmul_problem m;
     matmul_describe(n, &m);
     matmul_state *state = SOLUTION_STATE(matmul_state, s);
-    *state = (matmul_state){.tiles = {a->dtype, READS_PLAIN, m.batches, m.rows, m.columns, m.depth, 1}};
-
-    int gathered = !lies_in_chunks(a, a->rank - 1);
-    if (gathered && m.columns >= USES_THAT_PAY) {
+    *state =
+        (matmul_state){.tiles = {a->dtype, READS_PLAIN, false, m.batches, m.rows, m.columns, m.depth, 1}};
+    tile_problem *tiles = &state->tiles;
+    if (!lies_in_chunks(a, a->rank - 1)) {
         const pumice_tensor copy = chunked_like(a, a->rank - 1, NULL);
-        state->a_bytes = whole_lines(tensor_bytes(&copy));
-        gathered = 0;
+        tiles->gathers = m.columns < USES_THAT_PAY;
+        state->a_bytes = tiles->gathers ? 0 : whole_lines(tensor_bytes(&copy));
     }
-    const bool in_chunks = lies_in_chunks(b, b->rank - 2) || lies_in_chunks(b, b->rank - 1);
+    const bool along = lies_in_chunks(b, b->rank - 2);
+    const bool in_chunks = along || lies_in_chunks(b, b->rank - 1);
     if (b->constant || (!in_chunks && m.rows >= USES_THAT_PAY)) {
         const pumice_tensor copy = chunked_like(b, b->rank - 2, NULL);
         s->packed_bytes = tensor_bytes(&copy);
     } else {
-        gathered += !in_chunks;
-        state->tiles.reads = m.b_column_stride == 1 && m.b_depth_stride != 1 ? READS_B_ACROSS : READS_PLAIN;
+        tiles->gathers |= !in_chunks;
+        tiles->reads = !along && m.b_column_stride == 1 ? READS_B_ACROSS : READS_PLAIN;
     }
-    s->workspace_bytes = state->a_bytes + tiles_workspace(s->gpu, &state->tiles);
-    s->seconds = tiles_seconds(s->gpu, &state->tiles, gathered);
+    s->workspace_bytes = state->a_bytes + tiles_workspace(s->gpu, tiles);
+    s->seconds = tiles_seconds(s->gpu, tiles);
     return NULL;
 }
 

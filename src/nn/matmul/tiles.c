@@ -29,7 +29,7 @@ static pumice_dtype sum_type(pumice_dtype dtype)
 
 static void name_kernel(const gpu_kernel *kernel, FILE *text)
 {
-    static const char *const reads[] = {"matmul", "matmul_across", "conv"};
+    static const char *const reads[] = {"matmul", "matmul_across", "conv", "gather"};
     const int32_t *settings = kernel->settings;
     const program_form *form = kernel->detail;
     fprintf(text, "%s_%s_%s%d", reads[settings[SETTING_READS]], pumice_dtype_name(settings[SETTING_ELEMENT]),
@@ -40,7 +40,7 @@ static void name_kernel(const gpu_kernel *kernel, FILE *text)
 }
 
 /* All that a product may need, whatever its size. The sums of f64 leave no registers for the large tile. */
-enum { KERNEL_SLICES, KERNEL_SMALL, KERNEL_LARGE, KERNEL_KINDS };
+enum { KERNEL_SLICES, KERNEL_GATHERS, KERNEL_SMALL, KERNEL_LARGE, KERNEL_KINDS };
 
 static int kernels_for(const gpu_traits *gpu, pumice_dtype dtype, int reads, const program_form *form,
                        gpu_kernel *kernels)
@@ -48,12 +48,17 @@ static int kernels_for(const gpu_traits *gpu, pumice_dtype dtype, int reads, con
     static const gpu_template from = {
         "nn/matmul/kernels/product.h", {"ELEMENT", "TILE", "READS", "MATRIX"}, name_kernel, program_write};
     kernels[KERNEL_SLICES] = slices_kernel(form, sum_type(dtype));
-    for (int kind = KERNEL_SMALL; kind <= KERNEL_LARGE; kind++) {
-        const bool small = kind == KERNEL_SMALL;
-        kernels[kind] = (gpu_kernel){
-            .from = &from,
-            .threads = small && dtype != PUMICE_F64 ? 4 * gpu->wave : 256,
-            .settings = {dtype, small ? SMALL_TILE : LARGE_TILE, reads, has_matrix_path(gpu, dtype)}};
+    for (int kind = KERNEL_GATHERS; kind <= KERNEL_LARGE; kind++) {
+        const bool small = kind != KERNEL_LARGE;
+        /* Ampere has the registers for four waves to share the large tile, which halves what each reads of a
+         * stage. */
+        const bool four_waves =
+            small ? dtype != PUMICE_F64 : has_matrix_path(gpu, dtype) && gpu->family == FAMILY_AMPERE;
+        kernels[kind] = (gpu_kernel){.from = &from,
+                                     .threads = four_waves ? 4 * gpu->wave : 256,
+                                     .settings = {dtype, small ? SMALL_TILE : LARGE_TILE,
+                                                  kind == KERNEL_GATHERS ? READS_GATHERED : reads,
+                                                  has_matrix_path(gpu, dtype)}};
         kernel_take_program(&kernels[kind], form);
     }
     return dtype == PUMICE_F64 ? KERNEL_LARGE : KERNEL_KINDS;
@@ -81,7 +86,8 @@ static int64_t tile_count(const tile_problem *t, int64_t tile)
 static tiling choose_tiling(const gpu_traits *gpu, const tile_problem *t)
 {
     /* A large tile does the work of four small ones in the time of three. */
-    const bool large = t->dtype != PUMICE_F64 && tile_count(t, LARGE_TILE) >= gpu->multiprocessors &&
+    const bool large = !t->gathers && t->dtype != PUMICE_F64 &&
+                       tile_count(t, LARGE_TILE) >= gpu->multiprocessors &&
                        3 * tile_count(t, LARGE_TILE) < tile_count(t, SMALL_TILE);
     const int64_t chunk = CHUNK_BYTES / dtype_size(t->dtype);
     tiling chosen = {.tile = large ? LARGE_TILE : SMALL_TILE, .padded_depth = round_up(t->depth, chunk)};
@@ -103,7 +109,7 @@ size_t tiles_workspace(const gpu_traits *gpu, const tile_problem *t)
     return (size_t)fmin(most, (double)MAX_ELEMENTS) * (size_t)dtype_size(sum_type(t->dtype));
 }
 
-double tiles_seconds(const gpu_traits *gpu, const tile_problem *t, int gathered)
+double tiles_seconds(const gpu_traits *gpu, const tile_problem *t)
 {
     const tiling chosen = choose_tiling(gpu, t);
     const double rate = has_matrix_path(gpu, t->dtype) ? 2e12 : t->dtype == PUMICE_F64 ? 3e10 : 3e11;
@@ -113,13 +119,17 @@ double tiles_seconds(const gpu_traits *gpu, const tile_problem *t, int gathered)
     const double elements =
         (double)t->batches * ((double)t->rows * (double)(t->depth + t->columns) + terms * (double)t->columns);
     return GPU_LAUNCH_SECONDS * (chosen.slices > 1 ? 2 : 1) +
-           fmax(2 * tiles * (double)(chosen.tile * chosen.tile) * terms * (1 + gathered) / (rate * busy),
+           fmax(2 * tiles * (double)(chosen.tile * chosen.tile) * terms * (t->gathers ? 3 : 1) /
+                    (rate * busy),
                 gpu_memory_seconds(gpu, elements * (double)dtype_size(t->dtype)));
 }
 
-pumice_status tiles_launch(pumice_stream *stream, const node *n, int column_axis, const tile_problem *t,
+pumice_status tiles_launch(pumice_stream *stream, const node *n, int column_axis, const tile_problem *problem,
                            product_arguments *p, void *workspace)
 {
+    tile_problem found = *problem;
+    const tile_problem *t = &found;
+    found.gathers |= !is_on_chunk(p->inputs[0].data) || !is_on_chunk(p->inputs[1].data);
     const gpu_traits *gpu = stream_settings_of(stream)->gpu;
     program_form form;
     gpu_kernel kernels[KERNEL_KINDS];
@@ -130,6 +140,8 @@ pumice_status tiles_launch(pumice_stream *stream, const node *n, int column_axis
     const int64_t down = ceil_div(t->rows, chosen.tile);
     const int64_t across = ceil_div(t->columns, chosen.tile);
     const int64_t all_columns = n->output.shape[column_axis];
+    for (int i = 0; t->reads != READS_WINDOWS && i < COUNT_OF(p->axes); i++)
+        p->axes[i] = (window_axis){.output = divider_of(1), .window = divider_of(1), .input = 1};
     p->rows = t->rows;
     p->columns = t->columns;
     p->depth = t->depth;
@@ -144,7 +156,11 @@ pumice_status tiles_launch(pumice_stream *stream, const node *n, int column_axis
     p->partials = workspace;
     p->slice_rows = tensor_count(&n->output) / all_columns;
     p->pitch = slices_pitch(all_columns);
-    TRY(gpu_launch(stream, &kernels[chosen.tile == SMALL_TILE ? KERNEL_SMALL : KERNEL_LARGE], p->tasks, p));
+    TRY(gpu_launch(stream,
+                   &kernels[t->gathers                  ? KERNEL_GATHERS
+                            : chosen.tile == SMALL_TILE ? KERNEL_SMALL
+                                                        : KERNEL_LARGE],
+                   p->tasks, p));
     if (chosen.slices == 1)
         return PUMICE_OK;
     return slices_launch(stream, &kernels[KERNEL_SLICES], &p->e, workspace, chosen.slices, p->slice_rows,

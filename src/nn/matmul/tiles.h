@@ -9,7 +9,8 @@ enum { CHUNK_BYTES = 16 };
 
 typedef struct tile_problem {
     pumice_dtype dtype;
-    int reads; /* a READS_ of kernels/problem.h */
+    int reads;    /* a READS_ of kernels/problem.h, for operands that lie in chunks */
+    bool gathers; /* they do not */
     int64_t batches, rows, columns, depth, taps;
 } tile_problem;
 
@@ -17,15 +18,20 @@ typedef struct tile_problem {
  */
 size_t tiles_workspace(const gpu_traits *gpu, const tile_problem *t);
 
-/* `gathered` says how many of the two operands cannot be read in whole chunks. */
-double tiles_seconds(const gpu_traits *gpu, const tile_problem *t, int gathered);
+double tiles_seconds(const gpu_traits *gpu, const tile_problem *t);
 
-/* `p` comes with the operands, their strides, the windows and the batches. The node gives the epilogue. */
+/* `p` comes with the operands, their strides, the windows and the batches. The node gives the epilogue.
+ * Operands that turn out to be misaligned are gathered. */
 pumice_status tiles_launch(pumice_stream *stream, const node *n, int column_axis, const tile_problem *t,
                            product_arguments *p, void *workspace);
 
 /* The kernels for one way of reading, in every type, with the usual epilogue. */
 pumice_status tiles_list_kernels(const gpu_traits *gpu, int reads, gpu_batch *batch);
+
+static inline bool is_on_chunk(const void *data)
+{
+    return (uintptr_t)data % CHUNK_BYTES == 0;
+}
 
 /* Whether chunks can be read whole along `axis`, if the data is aligned. */
 bool lies_in_chunks(const pumice_tensor *t, int axis);

@@ -9,7 +9,12 @@
 #endif
 
 /* Sums of f32 and f64 are made in blocks, to stay accurate. */
-enum { IN_BLOCKS = TYPE_BYTES(ELEMENT) > 2, BLOCK_TERMS = 64, SUMS = THREAD_PIXELS * VECTOR };
+enum {
+    THREAD_PIXELS = PIXELS_FOR(WIDE),
+    IN_BLOCKS = TYPE_BYTES(ELEMENT) > 2,
+    BLOCK_TERMS = 64,
+    SUMS = THREAD_PIXELS * VECTOR
+};
 
 typedef struct strip_sums {
     real latest[SUMS], totals[SUMS];
@@ -48,7 +53,7 @@ ALWAYS_INLINE void add_row(const depthwise_arguments *p, int64_t in_weights, int
     }
 }
 
-KERNEL(depthwise_arguments, p)
+LARGE_KERNEL(REAL == TYPE_F64 ? 1 : 2, depthwise_arguments, p)
 {
     for (int64_t item = first_item(); item < p.items; item += item_step()) {
         int64_t line = item;

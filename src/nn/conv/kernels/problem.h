@@ -4,8 +4,9 @@
 
 #include "nn/pointwise/kernels/layout.h"
 
-/* Outputs along the width that one thread makes, and for which it reads each weight once. */
-enum { THREAD_PIXELS = 4 };
+/* Outputs along the width that one thread makes, and for which it reads each weight once. Gathering takes
+ * registers. */
+#define PIXELS_FOR(wide) ((wide) ? 4 : 2)
 
 typedef struct depthwise_axis {
     divider output;

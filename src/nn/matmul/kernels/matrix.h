@@ -116,7 +116,7 @@ ALWAYS_INLINE int fragment_column(int i)
 
 #endif
 
-/* The waves stand in two rows. */
+/* The waves stand in two rows, whose fragments alternate. */
 enum {
     WAVES_ACROSS = THREADS / WAVE / 2,
     FRAGMENTS_DOWN = TILE / 2 / 16,
@@ -125,7 +125,7 @@ enum {
 
 ALWAYS_INLINE int wave_row(void)
 {
-    return thread_index() / WAVE / WAVES_ACROSS * FRAGMENTS_DOWN * 16;
+    return thread_index() / WAVE / WAVES_ACROSS * 16;
 }
 
 ALWAYS_INLINE int wave_column(void)
@@ -143,7 +143,7 @@ ALWAYS_INLINE void tile_multiply(const chunk *a, const chunk *b, sum *sums)
             columns[j] = fragment_load(b, B_STAYS_ACROSS, wave_column() + 16 * j, depth_chunk);
         UNROLLED
         for (int i = 0; i < FRAGMENTS_DOWN; i++) {
-            const fragment rows = fragment_load(a, false, wave_row() + 16 * i, depth_chunk);
+            const fragment rows = fragment_load(a, false, wave_row() + 32 * i, depth_chunk);
             UNROLLED
             for (int j = 0; j < FRAGMENTS_ACROSS; j++)
                 fragment_multiply(&rows, &columns[j], sums + (i * FRAGMENTS_ACROSS + j) * FRAGMENT_SUMS);
@@ -153,7 +153,7 @@ ALWAYS_INLINE void tile_multiply(const chunk *a, const chunk *b, sum *sums)
 
 ALWAYS_INLINE int sum_row(int i)
 {
-    return wave_row() + i / FRAGMENT_SUMS / FRAGMENTS_ACROSS * 16 + fragment_row(i % FRAGMENT_SUMS);
+    return wave_row() + i / FRAGMENT_SUMS / FRAGMENTS_ACROSS * 32 + fragment_row(i % FRAGMENT_SUMS);
 }
 
 ALWAYS_INLINE int sum_column(int i)

@@ -4,10 +4,11 @@
 
 #include "nn/pointwise/kernels/layout.h"
 
-/* How the operands are read. In the first and last, wide loads run along the depth of both. */
+/* How the operands are read. All but the last need aligned chunks, which mostly run along the depth. */
 #define READS_PLAIN 0
 #define READS_B_ACROSS 1 /* B's run along its columns */
 #define READS_WINDOWS 2  /* a row of A is a window of an image */
+#define READS_GATHERED 3 /* the same, with any strides and alignment. A matmul has windows of one pixel */
 
 /* One step of the sum takes this many chunks of 16 bytes from each row of A and each column of B. */
 enum { STEP_CHUNKS = 4 };

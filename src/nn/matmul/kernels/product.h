@@ -1,7 +1,8 @@
 /* Matmul and implicit-GEMM convolution: a block makes TILE x TILE sums of elements of the type ELEMENT.
  *
  * The tile abstraction is three functions: tile_multiply adds one stage's products to a thread's SUMS sums,
- * and sum_row and sum_column say where in the tile each belongs. */
+ * and sum_row and sum_column say where in the tile each belongs. The second half of the sums lies TILE / 2
+ * rows below the first. */
 #include "nn/matmul/kernels/problem.h"
 
 #if ELEMENT == TYPE_F64
@@ -28,7 +29,12 @@ enum { SUMS = TILE * TILE / THREADS };
 enum { IN_BLOCKS = ELEMENT_BYTES > 2, BLOCK_STEPS = 128 / STEP_DEPTH };
 
 /* Finished sums pass through shared memory, some rows at a time, so that threads store whole vectors. */
-enum { PASS_ROWS = 64, PASS_PITCH = TILE + 16 / sizeof(sum), TILE_VECTORS = TILE / VECTOR };
+enum {
+    PASS_ROWS = 64,
+    PASS_SUMS = SUMS * PASS_ROWS / TILE,
+    PASS_PITCH = TILE + 16 / sizeof(sum),
+    TILE_VECTORS = TILE / VECTOR
+};
 
 typedef union shared_memory {
     chunk stages[STAGES][2][STAGE_CHUNKS];
@@ -95,7 +101,7 @@ ALWAYS_INLINE void store_pass(const product_arguments *p, const shared_memory *s
     }
 }
 
-KERNEL(product_arguments, p)
+LARGE_KERNEL(THREADS < 256 ? 2 : 1, product_arguments, p)
 {
     SHARED shared_memory shared;
     const int64_t all_steps = (p.taps * p.padded_depth.value + STEP_DEPTH - 1) / STEP_DEPTH;
@@ -119,9 +125,11 @@ KERNEL(product_arguments, p)
         for (int first = 0; first < TILE; first += PASS_ROWS) {
             barrier();
             UNROLLED
-            for (int i = 0; i < SUMS; i++)
-                if (TILE == PASS_ROWS || sum_row(i) / PASS_ROWS == first / PASS_ROWS)
-                    shared.sums[sum_row(i) % PASS_ROWS][sum_column(i)] = sums[i];
+            for (int i = 0; i < PASS_SUMS; i++) {
+                shared.sums[sum_row(i)][sum_column(i)] = sums[i];
+                sums[i] = sums[(i + PASS_SUMS) % SUMS];
+            }
+
             barrier();
             store_pass(&p, &shared, batch, slice, row + first, column);
         }

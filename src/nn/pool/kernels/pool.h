@@ -3,7 +3,7 @@
 
 #include "nn/pool/kernels/problem.h"
 
-KERNEL(pool_arguments, p)
+LARGE_KERNEL(2, pool_arguments, p)
 {
     const int fold = p.takes_max ? FOLD_MAX : FOLD_SUM;
     for (int64_t item = first_item(); item < p.items; item += item_step()) {

@@ -1,7 +1,7 @@
 /* Reductions along axes. */
 #include "nn/reduce/kernels/team.h"
 
-KERNEL(lines_arguments, p)
+LARGE_KERNEL(2, lines_arguments, p)
 {
     for (int64_t round = block_index(); round < round_count(&p); round += block_count()) {
         const team t = join_team(&p, round);

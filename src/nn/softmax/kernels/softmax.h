@@ -1,7 +1,7 @@
 /* Softmax and its logarithm, in three passes over a line, of which the last two mostly hit the cache. */
 #include "nn/reduce/kernels/team.h"
 
-KERNEL(lines_arguments, p)
+LARGE_KERNEL(2, lines_arguments, p)
 {
     const int members = 1 << p.member_shift;
     for (int64_t round = block_index(); round < round_count(&p); round += block_count()) {

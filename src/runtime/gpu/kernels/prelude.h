@@ -17,11 +17,13 @@ typedef unsigned long size_t, uintptr_t;
 
 #if NVIDIA
 #define ALWAYS_INLINE static __forceinline__
+#define BOUNDS_FOR(blocks) __launch_bounds__(THREADS, blocks)
 #define __builtin_memcpy memcpy
 #define __builtin_inff() __int_as_float(0x7f800000)
 #define __builtin_nanf(payload) __int_as_float(0x7fc00000)
 #else
 #pragma clang force_cuda_host_device begin
+#define BOUNDS_FOR(blocks) __launch_bounds__(THREADS)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #ifndef __global__
 #define __global__ __attribute__((global))
@@ -33,6 +35,10 @@ typedef unsigned long size_t, uintptr_t;
 #endif
 
 #define KERNEL(type, name) extern "C" __global__ void __launch_bounds__(THREADS) ENTRY(const type name)
+/* One that NVIDIA's compiler should fit to `blocks` blocks on a multiprocessor. Left to itself, it spills a
+ * little to fit more. */
+#define LARGE_KERNEL(blocks, type, name) extern "C" __global__ void BOUNDS_FOR(blocks) ENTRY(const type name)
+
 #define SHARED __shared__
 
 #define UNROLLED _Pragma("unroll")
