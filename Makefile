@@ -70,7 +70,7 @@ test-slow: configure-all test-neon test-clang test-threads test-gpu
 	"$(VENV)/bin/pytest" -m slow
 
 test-gpu: configure-all
-	@scripts/gpu-toolchains "$(CACHE)/toolchains"
+	@scripts/gpu-toolchains "$(CACHE)/toolchains" "$(VENV)/bin/pip"
 	cmake --build build
 	$(CTEST) build -L gpu
 	"$(VENV)/bin/pytest" -m gpu

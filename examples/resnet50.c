@@ -1,6 +1,6 @@
 /* ResNet-50 with seeded weights: record it, plan it, run it, check it, and show where the time goes.
  *
- *     resnet50 [BATCH] [f32|bf16|f16] [--no-check]
+ *     resnet50 [BATCH] [f32|bf16|f16] [--size PIXELS] [--no-check]
  */
 #include <pumice/pumice.h>
 
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { CLASSES = 1000, IMAGE_SIZE = 224, MAX_BATCH = 4096, MAX_BLOCKS = 512, MAX_RUNS = 51 };
+enum { CLASSES = 1000, MAX_SIZE = 4096, MAX_BATCH = 4096, MAX_BLOCKS = 512, MAX_RUNS = 51 };
 
 typedef struct network {
     pumice_stream *stream;
@@ -235,6 +235,13 @@ static bool verify(const network *net, const pumice_graph *graph, const void *in
     return error <= bound;
 }
 
+static bool read_count(const char *text, int64_t most, int64_t *count)
+{
+    char *end = NULL;
+    *count = strtoll(text, &end, 10);
+    return *end == '\0' && *count >= 1 && *count <= most;
+}
+
 static bool read_argument(const char *text, int64_t *batch, pumice_dtype *dtype, bool *checks)
 {
     static const pumice_dtype dtypes[] = {PUMICE_F32, PUMICE_BF16, PUMICE_F16};
@@ -248,9 +255,7 @@ static bool read_argument(const char *text, int64_t *batch, pumice_dtype *dtype,
         *checks = false;
         return true;
     }
-    char *end = NULL;
-    *batch = strtoll(text, &end, 10);
-    return *end == '\0' && *batch >= 1 && *batch <= MAX_BATCH;
+    return read_count(text, MAX_BATCH, batch);
 }
 
 int main(int argc, char **argv)
@@ -258,17 +263,22 @@ int main(int argc, char **argv)
     static network net = {.dtype = PUMICE_F32, .random_state = 1};
     static parameters weights;
     int64_t batch = 1;
+    int64_t size = 224;
     bool checks = true;
     for (int i = 1; i < argc; i++) {
-        if (!read_argument(argv[i], &batch, &net.dtype, &checks)) {
-            fprintf(stderr, "usage: resnet50 [BATCH, 1 to %d] [f32|bf16|f16] [--no-check]\n", MAX_BATCH);
+        const bool sizes = strcmp(argv[i], "--size") == 0 && i + 1 < argc;
+        if (sizes ? !read_count(argv[++i], MAX_SIZE, &size)
+                  : !read_argument(argv[i], &batch, &net.dtype, &checks)) {
+            fprintf(stderr,
+                    "usage: resnet50 [BATCH, 1 to %d] [f32|bf16|f16] [--size PIXELS, 1 to %d] [--no-check]\n",
+                    MAX_BATCH, MAX_SIZE);
             return 2;
         }
     }
 
     check(pumice_stream_create(NULL, &net.stream));
     make_parameters(&net, &weights);
-    const pumice_tensor images = random_tensor(&net, 4, (int64_t[]){batch, 3, IMAGE_SIZE, IMAGE_SIZE}, -2, 2);
+    const pumice_tensor images = random_tensor(&net, 4, (int64_t[]){batch, 3, size, size}, -2, 2);
     void *logits = device_alloc(&net, (size_t)batch * CLASSES * pumice_dtype_size(net.dtype));
 
     const double start = now();

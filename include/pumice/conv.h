@@ -26,7 +26,8 @@ typedef struct pumice_conv_options {
  * x and weights have one type, which a blank y takes. `bias` and `options` may be NULL. Padding is zeros,
  * which may or may not be multiplied: that shows only where a weight is infinite or NaN.
  *
- * Accuracy is as for pumice_matmul. The workspace does not grow with the batch. */
+ * Accuracy is as for pumice_matmul. The workspace does not grow with the batch, except on a GPU for sums of
+ * over 2^17 terms. */
 PUMICE_API pumice_status pumice_conv(pumice_stream *stream, const pumice_tensor *x,
                                      const pumice_tensor *weights, const pumice_tensor *bias,
                                      const pumice_conv_options *options, pumice_tensor *y);

@@ -24,7 +24,8 @@ typedef struct pumice_gpu_runtime {
 PUMICE_API pumice_status pumice_gpu_runtime_describe(const char *name, pumice_gpu_runtime *runtime);
 
 /* Makes a stream whose work goes to the caller's own cudaStream_t or hipStream_t, which must be of `device`
- * and outlast it. A NULL `native` is the vendor's default stream. */
+ * and outlast it and the events and plans that are used on it. A NULL `native` is the vendor's default
+ * stream. */
 PUMICE_API pumice_status pumice_stream_adopt(pumice_device *device, void *native, pumice_stream **stream);
 
 /* The cudaStream_t or hipStream_t behind a GPU's stream, and NULL for any other. */

@@ -12,8 +12,11 @@
  *
  * Sizes. An extent of zero is valid. Data needs only the alignment of its element type.
  *
- * Determinism. An operation gives the same bits on every run with the same instruction set and library
- * version, whatever the thread count. */
+ * Memory. On a GPU's stream, data is that GPU's memory, from any allocator, or pinned or managed memory. Any
+ * other address is refused.
+ *
+ * Determinism. An operation gives the same bits on every run with the same instruction set or model of GPU
+ * and the same libraries, whatever the thread count. */
 #ifndef PUMICE_TENSOR_H
 #define PUMICE_TENSOR_H
 

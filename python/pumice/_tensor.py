@@ -1,9 +1,10 @@
 """Tensors and their views: tensor.h."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from pumice._library import check, enumerator, ffi, lib, text
+from pumice._library import check, enumerator, fetch, ffi, lib, text
 from pumice._stream import Stream
 
 DType = Literal["f32", "f64", "f16", "bf16"]
@@ -49,6 +50,15 @@ class Tensor:
         )
         tensor.struct.constant = constant
         tensor.owner = owner
+        return tensor
+
+    @staticmethod
+    def empty(stream: Stream, dtype: DType, shape: Sequence[int]) -> "Tensor":
+        """A dense tensor in new memory of the stream's device."""
+        tensor = Tensor.at(0, dtype, shape)
+        size = math.prod(shape) * lib.pumice_dtype_size(tensor.struct.dtype)
+        tensor.struct.data = fetch("void *", lib.pumice_alloc, stream.handle, size)
+        tensor.own(stream)
         return tensor
 
     def own(self, stream: Stream) -> None:

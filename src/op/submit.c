@@ -85,6 +85,21 @@ static void lay_out(node *n)
     }
 }
 
+/* Whether the stream's device can reach each tensor that has data. */
+static pumice_status check_memory(pumice_stream *stream, const node *n)
+{
+    for (int i = 0; i <= n->input_count; i++) {
+        const pumice_tensor *t = i < n->input_count ? &n->inputs[i] : &n->output;
+        const bool has_data = t->data != NULL && tensor_span(t) > 0;
+        const pumice_status status =
+            has_data ? stream_check_memory(stream, t->data, tensor_bytes(t)) : PUMICE_OK;
+        if (status != PUMICE_OK)
+            return fail(status, "%s: %s: %s", n->op->name,
+                        i < n->input_count ? node_input_name(n, i) : "the output", pumice_last_error());
+    }
+    return PUMICE_OK;
+}
+
 static pumice_status submit_blank(pumice_stream *stream, node *n, pumice_tensor *output)
 {
     pumice_graph *recording = stream_settings_of(stream)->recording;
@@ -119,12 +134,13 @@ pumice_status op_submit(pumice_stream *stream, node *n, pumice_tensor *output)
             return fail(PUMICE_INVALID, "%s: the output is NULL", n->op->name);
         TRY(n->op->infer(n, &n->output));
         TRY(expand_operands(n));
-        for (int i = 0; i < n->input_count; i++)
-            TRY(tensor_check_memory(stream, n->op->name, node_input_name(n, i), &n->inputs[i]));
-        if (output->data == NULL && output->id == 0 && output->rank == 0)
+        const bool blank = output->data == NULL && output->id == 0 && output->rank == 0;
+        if (!blank)
+            TRY(accept_output(n, output, &in_place));
+        if (stream_checks_memory(stream))
+            TRY(check_memory(stream, n));
+        if (blank)
             return submit_blank(stream, n, output);
-        TRY(accept_output(n, output, &in_place));
-        TRY(tensor_check_memory(stream, n->op->name, "the output", output));
     }
     pumice_graph *recording = stream_settings_of(stream)->recording;
     return recording != NULL ? record_node(recording, n, false) : run_now(stream, n, in_place);

@@ -3,7 +3,6 @@
 
 #include "base/size.h"
 #include "base/status.h"
-#include "runtime/stream.h"
 
 #include <stdio.h>
 
@@ -66,15 +65,6 @@ pumice_status tensor_check(const char *op, const char *name, const pumice_tensor
         return fail(PUMICE_INVALID, "%s: the data of %s, at %p, is not aligned for %s", op, name, t->data,
                     pumice_dtype_name(t->dtype));
     return PUMICE_OK;
-}
-
-pumice_status tensor_check_memory(pumice_stream *stream, const char *op, const char *name,
-                                  const pumice_tensor *t)
-{
-    if (!stream_checks_memory(stream) || t->id != 0 || tensor_span(t) == 0)
-        return PUMICE_OK;
-    const pumice_status status = stream_check_memory(stream, t->data, tensor_bytes(t));
-    return status == PUMICE_OK ? PUMICE_OK : fail(status, "%s: %s: %s", op, name, pumice_last_error());
 }
 
 pumice_status axis_check(const char *op, int32_t rank, int32_t *axis)

@@ -10,10 +10,6 @@ pumice_status tensor_check(const char *op, const char *name, const pumice_tensor
 /* The same, apart from its data. */
 pumice_status tensor_check_form(const char *op, const char *name, const pumice_tensor *t);
 
-/* Checks that the stream's device can reach the data of a tensor that is otherwise sound. */
-pumice_status tensor_check_memory(pumice_stream *stream, const char *op, const char *name,
-                                  const pumice_tensor *t);
-
 pumice_status rank_check(const char *op, const char *name, int32_t rank);
 
 /* Turns a negative axis into one counted from the start, and checks its range. */

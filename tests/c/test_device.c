@@ -24,6 +24,7 @@ static const pumice_device_info *default_device(void)
 static void list_and_find(void *unused)
 {
     (void)unused;
+    setenv("CUDA_VISIBLE_DEVICES", "-1", 1); /* HIP heeds it too */
     pumice_device *listed[2] = {0};
     pumice_device *named;
     int32_t count;

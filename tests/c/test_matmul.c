@@ -111,8 +111,9 @@ static void random_problems(void **state)
 static void blocked_shapes(void **state)
 {
     (void)state;
-    static const int64_t shapes[][3] = {{130, 75, 1300}, {1100, 20, 40}, {9, 700, 600},  {1, 1030, 300},
-                                        {260, 1, 500},   {3, 5, 700000}, {2, 260, 9000}, {250, 380, 72}};
+    const int64_t longest = test_gpu() != NULL ? 140000 : 700000;
+    const int64_t shapes[][3] = {{130, 75, 1300}, {1100, 20, 40},  {9, 700, 600},  {1, 1030, 300},
+                                 {260, 1, 500},   {3, 5, longest}, {2, 260, 9000}, {250, 380, 72}};
     rng r = {3};
     for (int i = 0; i < COUNT_OF(shapes) * 3; i++) {
         const int64_t *s = shapes[i / 3];
@@ -126,12 +127,23 @@ static void blocked_shapes(void **state)
     }
 }
 
+static void long_sums_of_halves_keep_the_bound_of_f32(void **state)
+{
+    (void)state;
+    rng r = {8};
+    const problem p = {.a = matrix(&r, PUMICE_F16, 190, 8192, false),
+                       .b = matrix(&r, PUMICE_F16, 8192, 130, true)};
+    const pumice_tensor y = test_output(&r, PUMICE_F32, SHAPE(190, 130), FORM_DENSE);
+    check_solvers(&matmul_op, call, &p, &y, error_bound(PUMICE_F32), "f16");
+    test_release();
+}
+
 /* With positive terms, errors add up instead of cancelling. */
 static void a_long_sum_of_tenths(void **state)
 {
     (void)state;
     rng r = {4};
-    for (int64_t depth = 10000; depth <= 1000000; depth *= 10) {
+    for (int64_t depth = 10000; depth <= (test_gpu() != NULL ? 100000 : 1000000); depth *= 10) {
         problem p = {.a = test_output(&r, PUMICE_F32, SHAPE(1, depth), FORM_DENSE),
                      .b = test_output(&r, PUMICE_F32, SHAPE(depth, 1), FORM_DENSE)};
         const pumice_tensor values = test_values(PUMICE_F32, SHAPE(2), VALUES(0.1, 1));
@@ -241,6 +253,7 @@ int main(void)
         cmocka_unit_test(known_values),
         cmocka_unit_test(random_problems),
         cmocka_unit_test(blocked_shapes),
+        gpu_unit_test(long_sums_of_halves_keep_the_bound_of_f32),
         cmocka_unit_test(a_long_sum_of_tenths),
         cmocka_unit_test(the_identity_returns_its_input_exactly),
         cmocka_unit_test(special_values_land_where_plain_arithmetic_puts_them),

@@ -3,10 +3,11 @@
 import os
 import shutil
 import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from simulated import PUMICE, SIMULATOR, compiles, objects, on, run
+from simulated import BUILD, PUMICE, SIMULATOR, compiles, objects, on, run
 
 KERNELS = (PUMICE, "selftest", "kernel")  # two small ones
 
@@ -102,6 +103,13 @@ def test_a_compiler_that_fails_without_a_log(tmp_path):
     assert result.returncode == 1 and "writable TMPDIR" in result.stdout
 
 
+@pytest.mark.parametrize("call", ["cublasLtCreate", "cublasLtMatmulAlgoGetHeuristic"])
+def test_what_cublaslt_cannot_do_runs_on_the_tiles(call):
+    line = ["run", "--json", "gemm", "-m", "800", "-n", "800", "-k", "800", "-i", "1"]
+    (report,) = objects(on("sm_90", PUMICE, *line, GPUSIM_FAIL=f"{call}:{int('Algo' in call)}:15"))
+    assert report["ok"] and report["solver"] == "cublaslt"
+
+
 def with_cache(folder, chip="gfx1151"):
     return compiles(on(chip, *KERNELS, PUMICE_CACHE_DIR=folder, PUMICE_LOG=1))
 
@@ -187,3 +195,19 @@ def test_selftest_on_the_cpu():
     checks = objects(result)
     assert result.returncode == 0 and all(check["ok"] for check in checks)
     assert {"matmul", "conv", "pointwise", "pool", "reduce", "softmax"} < {check["op"] for check in checks}
+
+
+FROM_PYTHON = """
+import array, pumice
+stream, values = pumice.Stream(), array.array("f", [1, 2, 3])
+x = pumice.Tensor.empty(stream, "f32", [3])
+stream.memcpy(values.buffer_info()[0], 12, x.address)
+y = pumice.pointwise(stream, "a * a", x)
+stream.memcpy(y.address, 12, values.buffer_info()[0])
+print(stream.device.name, pumice.Stream(threads=2).device.name, values.tolist())
+"""
+
+
+def test_from_python():
+    result = on("gfx1151", sys.executable, "-c", FROM_PYTHON, PYTHONPATH=BUILD / "python")
+    assert result.stdout == "hip:0 cpu [1.0, 4.0, 9.0]\n", result.stderr

@@ -1,4 +1,4 @@
-"""What the simulator catches, and whole programs on it."""
+"""What the simulator catches, and the bundle on it."""
 
 import csv
 import ctypes
@@ -9,7 +9,6 @@ import pytest
 from simulated import BUILD, PUMICE, ROOT, SIMULATOR, objects, on
 
 LAYOUTS = ROOT.parent / "shared/data/matrix-layouts.csv"
-CHIPS = ["sm_90", "gfx942", "gfx1151", "gfx1201"]
 PRODUCT = (PUMICE, "run", "--json", "gemmfp16", "-m", 128, "-n", 64, "-k", 160, "-v", 1, "-i", 1)
 
 
@@ -45,23 +44,6 @@ def test_a_missing_wait_on_the_host_is_caught():
     """The first wait is the reduction's, for its partial sums. Here it does nothing."""
     result = on("sm_90", PUMICE, "selftest", "kernel", GPUSIM_FAIL="cuStreamSynchronize:0:skip")
     assert result.returncode == 1 and "its results are wrong" in result.stdout
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("chip", CHIPS[:2])
-def test_kernels_step_through_work_beyond_the_launch_limit(chip):
-    result = on(chip, PUMICE, "selftest", GPUSIM_MOST_BLOCKS=2)
-    assert result.returncode == 0, result.stdout
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("chip", CHIPS)
-@pytest.mark.parametrize("dtype", ["f32", "bf16"])
-def test_resnet50(chip, dtype):
-    """The program of `make run`."""
-    result = on(chip, BUILD / "examples/resnet50", dtype)
-    assert result.returncode == 0 and f"({chip}," in result.stdout and result.stdout.endswith(": ok\n")
-    assert sum(map(int, re.search(r"kernels: (\d+) compiled and (\d+)", result.stdout).groups())) <= 25
 
 
 @pytest.mark.gpu

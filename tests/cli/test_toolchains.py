@@ -107,6 +107,23 @@ def test_gfx950_with_clang(compiled):
                 assert re.search(r"\.private_segment_fixed_size: +0\n", code), source.stem
 
 
+def test_resnet50_needs_few_kernels_and_only_once(tmp_path):
+    """The real hipRTC under the simulated driver, on which its kernels do nothing."""
+
+    def counts(*words):
+        variables = {
+            "LD_PRELOAD": TOOLS / "lib/libhiprtc.so.6",
+            "GPUSIM_IDLE": 1,
+            "PUMICE_CACHE_DIR": tmp_path,
+        }
+        result = on("gfx1151", BUILD / "examples/resnet50", "--no-check", *words, **variables)
+        return tuple(map(int, re.search(r"kernels: (\d+) compiled and (\d+)", result.stdout).groups()))
+
+    first, cached = counts()
+    assert 0 < first <= 25 and cached == 0
+    assert counts() == counts("--size", 32) == counts("--size", 613, 3) == (0, first)
+
+
 def test_a_second_process_compiles_nothing(compiled):
     for arch in ("gfx1151", "sm_90"):
         result = compile_for(arch, compiled["gfx1151"][0].parent / "cache")
@@ -196,3 +213,13 @@ def test_the_real_libraries_load_and_find_no_gpu():
     ):
         result = run(PUMICE, "devices", "--device", device, **variables)
         assert result.returncode == 0 or "finds no GPU" in result.stderr, result.stderr
+
+
+def test_nvrtc_from_pip_alone(tmp_path):
+    """Under the simulated driver, and with no other copy in reach of the loader."""
+    loader = "/lib64/ld-linux-x86-64.so.2", "--inhibit-cache"
+    variables = {"LD_PRELOAD": BUILD / "gpusim/libcuda.so.1", "GPUSIM_CHIPS": "sm_90", "GPUSIM_IDLE": 1}
+    variables |= dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "LD_LIBRARY_PATH"), "")
+    variables |= {"VIRTUAL_ENV": TOOLS / "pip", "PUMICE_CACHE_DIR": tmp_path, "PUMICE_LOG": 1}
+    result = run(*loader, PUMICE, "selftest", "kernel", **variables)
+    assert f"compiler {TOOLS}/pip" in result.stdout and result.stderr.count("pumice: compiled") == 2

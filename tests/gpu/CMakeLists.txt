@@ -1,4 +1,4 @@
-# The device suite: the tests here, the operations' tests in ../c, and pumice selftest. On a simulated chip each is
+# The device suite: the tests here, the operations' tests in ../c, pumice selftest and ResNet-50. On a simulated chip each is
 # named <program>.<chip>, and has the label `quick` or `gpu`.
 
 set(quick_programs test_gpu_memory test_gpu_kernels test_gpu_plans)
@@ -25,6 +25,11 @@ foreach(chip sm_90 gfx1151 gfx942 gfx1201 sm_75 gfx1030)
   if(chip MATCHES "sm_75|gfx1030") # they differ from the others only in their tiles
     continue()
   endif()
+  add_gpu_test(few_blocks.${chip} ${chip} ${device} gpu env GPUSIM_MOST_BLOCKS=2 $<TARGET_FILE:pumice_cli> selftest)
+  set_tests_properties(few_blocks.${chip} PROPERTIES DEPENDS selftest.${chip}) # which fills the cache
+  foreach(type f32 bf16)
+    add_gpu_test(resnet50_${type}.${chip} ${chip} ${device} gpu $<TARGET_FILE:resnet50> ${type})
+  endforeach()
   foreach(program ${shared_programs})
     add_gpu_test(${program}.${chip} ${chip} ${device} gpu $<TARGET_FILE:${program}>)
   endforeach()

@@ -159,6 +159,7 @@ static void the_callers_own_memory_and_streams_work(void **state)
         assert_ptr_equal(pumice_stream_native(stream), natives[i]);
         assert_ok(pumice_memcpy(stream, (float[]){5, 6}, sizeof found, x.data));
         assert_ok(pumice_pointwise(stream, "a + 1", 1, &x, &x));
+        pumice_free(stream, FLOATS(stream, 1).data);
         assert_ok(ON_DEVICE(gpu, "a test", gpu->vendor->copy(found, x.data, sizeof found, natives[i])));
         pumice_stream_destroy(stream);
         assert_ok(DRIVER(gpu, "a test", stream_wait, natives[i])); /* which is still there */
@@ -166,6 +167,7 @@ static void the_callers_own_memory_and_streams_work(void **state)
     }
     assert_ok(DRIVER(gpu, "a test", free, memory));
     assert_ok(DRIVER(gpu, "a test", stream_destroy, natives[0]));
+    pumice_device_trim(test_device()); /* which must not ask about that stream */
 }
 
 static void events_order_and_time_streams(void **state)
@@ -188,11 +190,12 @@ static void events_order_and_time_streams(void **state)
     assert_holds(streams[1], x.data, 2, 3);
     assert_ok(pumice_event_seconds(start, end, &seconds));
     assert_true(seconds > 0 && seconds < 60);
-    pumice_event_destroy(start);
-    pumice_event_destroy(end);
     pumice_free(streams[0], x.data);
     pumice_stream_destroy(streams[0]);
     pumice_stream_destroy(streams[1]);
+    assert_ok(pumice_event_wait(end)); /* it outlasts its stream */
+    pumice_event_destroy(start);
+    pumice_event_destroy(end);
 }
 
 static void *count_up(void *shared)

@@ -69,7 +69,7 @@ static void each_call_fails_in_turn(void **state)
     (void)state;
     int (*last_error)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "hipGetLastError");
     int failures = 0;
-    test_device();
+    pumice_stream_destroy(new_stream(test_device())); /* whose native stream is kept */
     for (int round = 0; round < 2; round++) {
         for (int64_t successes = 0; successes == 0 || gpusim_has_failed(); successes++) {
             gpusim_fail(NULL, successes, ERROR_LAUNCH);

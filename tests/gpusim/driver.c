@@ -210,10 +210,19 @@ int sim_stream_query(void *handle)
     return query(s, s->queued, &s->asked);
 }
 
+/* HIP would read freed memory. */
+static event *event_to_ask(void *handle)
+{
+    event *e = object_as(EVENT, handle);
+    if (VENDOR == HIP && e != NULL && e->marked_on != NULL && object_as(STREAM, e->marked_on) == NULL)
+        complain("an event was used after the stream that it was marked on was destroyed");
+    return e;
+}
+
 int sim_stream_wait_event(void *handle, void *awaited, unsigned flags)
 {
     STREAM_CALL(stream_wait_event, handle);
-    const event *e = object_as(EVENT, awaited);
+    const event *e = event_to_ask(awaited);
     REQUIRE(e != NULL && e->base.chip->vendor == VENDOR && flags == 0, ERROR_HANDLE);
     REQUIRE(!s->capturing, ERROR_CAPTURING);
     stream_await(s, e);
@@ -249,7 +258,7 @@ int sim_event_mark(void *marked, void *handle)
 int sim_event_query(void *handle)
 {
     CALL(event_query);
-    event *e = object_as(EVENT, handle);
+    event *e = event_to_ask(handle);
     REQUIRE(e != NULL, ERROR_HANDLE);
     return query(e->marked_on, e->mark, &e->asked);
 }
@@ -257,7 +266,7 @@ int sim_event_query(void *handle)
 int sim_event_wait(void *handle)
 {
     CALL(event_wait);
-    const event *e = object_as(EVENT, handle);
+    const event *e = event_to_ask(handle);
     REQUIRE(e != NULL, ERROR_HANDLE);
     return query(e->marked_on, e->mark, &(bool){true});
 }

@@ -240,6 +240,8 @@ static bool run_launch(work *w)
 int grid_launch(stream *s, function *f, struct gpusim_index grid, struct gpusim_index size, void **parameters)
 {
     const chip *c = s->base.chip;
+    if (f->entry == NULL)
+        return 0;
     if (volume(grid) == 0 || volume(size) == 0 || volume(size) > (uint64_t)f->entry->most_threads ||
         volume(size) > (uint64_t)c->attributes.most_threads || size.z > 64 ||
         grid.x > (unsigned)c->attributes.most_blocks || grid.y > UINT16_MAX || grid.z > UINT16_MAX ||

@@ -2,6 +2,7 @@
  * which the hardware expects it. */
 #include "core.h"
 
+#include <math.h>
 #include <pumice/half.h>
 #include <string.h>
 
@@ -106,7 +107,11 @@ static void multiply(struct product *p, const struct gpusim_operands *const *lan
     for (int lane = 0; lane < p->lanes; lane++) {
         for (int e = 0; e < p->elements[D]; e++) {
             const place at = p->table[D][lane * p->elements[D] + e];
-            ((float *)lanes[lane]->d)[e] += m[D][at.row][at.column];
+            float *sum = (float *)lanes[lane]->d + e;
+            const double exact = (double)*sum + m[D][at.row][at.column];
+            *sum = (float)exact;
+            if (p->layout == mma && fabsf(*sum) > fabs(exact)) /* NVIDIA truncates */
+                *sum = pumice_f32_from_bits(pumice_f32_bits(*sum) - 1);
         }
     }
 }

@@ -26,8 +26,13 @@ static bool runs_on(const char *target, const char *arch)
 int module_load(chip *on, const void *image, module **loaded)
 {
     image_header header;
-    if (strcmp(image, "gpusim") != 0)
-        return ERROR_IMAGE;
+    if (strcmp(image, "gpusim") != 0) {
+        if (setting("GPUSIM_IDLE", NULL) == NULL)
+            return ERROR_IMAGE;
+        *loaded =
+            object_make(MODULE, on, sizeof **loaded); /* a real compiler's, whose kernels will do nothing */
+        return 0;
+    }
     memcpy(&header, image, sizeof header);
     if (!runs_on(header.target, on->arch))
         return ERROR_OTHER_CHIP;
@@ -55,8 +60,8 @@ int module_function(module *m, const char *name, function **found)
 {
     char symbol[256];
     (void)snprintf(symbol, sizeof symbol, "gpusim_entry_%s", name);
-    const struct gpusim_entry *entry = dlsym(m->library, symbol);
-    if (entry == NULL)
+    const struct gpusim_entry *entry = m->library != NULL ? dlsym(m->library, symbol) : NULL;
+    if (entry == NULL && m->library != NULL)
         return ERROR_NOT_FOUND;
     function *f = object_make(FUNCTION, m->base.chip, sizeof *f);
     f->from = m;
@@ -69,7 +74,9 @@ int module_function(module *m, const char *name, function **found)
 void module_unload(module *m)
 {
     streams_finish(m->base.chip);
-    dlclose(m->library);
-    close(m->file);
+    if (m->library != NULL) {
+        dlclose(m->library);
+        close(m->file);
+    }
     object_end(&m->base);
 }

@@ -78,7 +78,11 @@ void test_memory_free(void *memory);
 /* A stream of 1 to 8 threads, which lasts until exit. */
 pumice_stream *test_stream(int threads);
 
-/* For a test of what only the CPU has, in a list of tests: on a GPU it is left out. */
+/* For a test of what only one kind of device has, in a list of tests: on the other it is left out. */
+#define gpu_unit_test(function)                                                                              \
+    {                                                                                                        \
+        .name = test_gpu() == NULL ? NULL : #function, .test_func = (function)                               \
+    }
 #define cpu_unit_test(function)                                                                              \
     {                                                                                                        \
         .name = test_gpu() != NULL ? NULL : #function, .test_func = (function)                               \

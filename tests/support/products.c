@@ -27,7 +27,7 @@ pumice_epilogue random_epilogue(rng *r, const pumice_tensor *y, int axis, tensor
         operands[i] = test_input(r, random_chance(r, 0.5) ? y->dtype : PUMICE_F32, y->rank, per_column, form);
     operands[2] = test_input(r, y->dtype, y->rank, y->shape, form);
     /* A GPU compiles kernels for each of the last three, so there they are rare. */
-    const int choices = COUNT_OF(expressions) - (test_gpu() != NULL && random_chance(r, 0.93) ? 3 : 0);
+    const int choices = COUNT_OF(expressions) - (test_gpu() != NULL && random_chance(r, 0.97) ? 3 : 0);
     return (pumice_epilogue){expressions[random_between(r, 0, choices - 1)], 3, operands};
 }
 

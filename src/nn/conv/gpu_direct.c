@@ -28,8 +28,8 @@ static bool is_plain(const node *n, const conv_problem *c, int64_t *row_stride)
 
 static tile_problem tiles_of(const node *n, const conv_problem *c, int64_t images, int reads, bool gathers)
 {
-    return (tile_problem){n->inputs[0].dtype, reads,      gathers,     c->groups,
-                          images * c->pixels, c->filters, c->channels, c->taps};
+    return (tile_problem){n->inputs[0].dtype, n->output.dtype, reads,       gathers, c->groups,
+                          images * c->pixels, c->filters,      c->channels, c->taps};
 }
 
 /* Whether the weights can be read where they are: in chunks, with evenly spaced taps. */

@@ -7,7 +7,12 @@
 #include "op/tensor.h"
 
 /* It adds the terms of a sum one after another, which beyond these would leave the bounds. */
-enum { MOST_F32_TERMS = 1 << 12, MOST_TERMS = 1 << 16 };
+static int64_t most_terms(pumice_dtype dtype, pumice_dtype output)
+{
+    return dtype == PUMICE_F32                                ? 1 << 12
+           : dtype_size(dtype) == 2 && dtype_size(output) > 2 ? 1 << 9
+                                                              : 1 << 16;
+}
 
 /* Loading the library takes a good part of a second, which only large products repay. */
 #define FEWEST_FLOPS 1e9
@@ -38,7 +43,7 @@ static const char *describe(const node *n, lt_state *state)
     loop_nest batches;
     matmul_describe(n, &m);
     matmul_batch_loops(n, &batches);
-    if (m.depth == 0 || m.depth > (dtype == PUMICE_F32 ? MOST_F32_TERMS : MOST_TERMS))
+    if (m.depth == 0 || m.depth > most_terms(dtype, y->dtype))
         return "its sums would be empty, or too long to stay accurate";
     lt_product *p = &state->product;
     *p = (lt_product){.batches = m.batches};
@@ -80,6 +85,7 @@ static const char *prepare(const node *n, solution *s)
     const double sums =
         (double)p->batches * (double)p->result.batch_stride * (double)dtype_size(p->result.dtype);
     const tile_problem same = {p->first.dtype,
+                               n->output.dtype,
                                READS_PLAIN,
                                false,
                                p->batches,
@@ -87,7 +93,8 @@ static const char *prepare(const node *n, solution *s)
                                p->result.rows,
                                n->inputs[0].shape[n->inputs[0].rank - 1],
                                1};
-    s->workspace_bytes = LT_WORKSPACE_BYTES + (state->direct ? 0 : (size_t)sums);
+    s->workspace_bytes = (size_t)max64(LT_WORKSPACE_BYTES + (state->direct ? 0 : (int64_t)sums),
+                                       (int64_t)tiles_workspace(s->gpu, &same));
     s->seconds = 0.7 * tiles_seconds(s->gpu, &same) +
                  (state->direct ? 0 : GPU_LAUNCH_SECONDS + gpu_memory_seconds(s->gpu, 2 * sums));
     return NULL;
@@ -102,9 +109,14 @@ static pumice_status run(pumice_stream *stream, const node *n, const solution *s
     p.first.data = n->inputs[1].data;
     p.second.data = n->inputs[0].data;
     p.result.data = state->direct ? n->output.data : (char *)workspace + LT_WORKSPACE_BYTES;
-    TRY(cublaslt_multiply(stream, &p, workspace));
-    if (state->direct)
-        return PUMICE_OK;
+    const pumice_status status = cublaslt_multiply(stream, &p, workspace);
+    if (status == PUMICE_UNSUPPORTED && !s->forced) {
+        solution own = {.solver = &matmul_gpu_in_place, .gpu = s->gpu};
+        (void)own.solver->prepare(n, &own);
+        return own.solver->run(stream, n, &own, NULL, workspace);
+    }
+    if (status != PUMICE_OK || state->direct)
+        return status;
     program_form form;
     epilogue e;
     epilogue_describe(n, n->output.rank - 1, &form, &e);

@@ -19,17 +19,18 @@ static const char *prepare(const node *n, solution *s)
     matmul_problem m;
     matmul_describe(n, &m);
     matmul_state *state = SOLUTION_STATE(matmul_state, s);
-    *state =
-        (matmul_state){.tiles = {a->dtype, READS_PLAIN, false, m.batches, m.rows, m.columns, m.depth, 1}};
+    *state = (matmul_state){
+        .tiles = {a->dtype, n->output.dtype, READS_PLAIN, false, m.batches, m.rows, m.columns, m.depth, 1}};
     tile_problem *tiles = &state->tiles;
+    const bool may_copy = s->solver == &matmul_gpu_tiled;
     if (!lies_in_chunks(a, a->rank - 1)) {
         const pumice_tensor copy = chunked_like(a, a->rank - 1, NULL);
-        tiles->gathers = m.columns < USES_THAT_PAY;
+        tiles->gathers = !may_copy || m.columns < USES_THAT_PAY;
         state->a_bytes = tiles->gathers ? 0 : whole_lines(tensor_bytes(&copy));
     }
     const bool along = lies_in_chunks(b, b->rank - 2);
     const bool in_chunks = along || lies_in_chunks(b, b->rank - 1);
-    if (b->constant || (!in_chunks && m.rows >= USES_THAT_PAY)) {
+    if (may_copy && (b->constant || (!in_chunks && m.rows >= USES_THAT_PAY))) {
         const pumice_tensor copy = chunked_like(b, b->rank - 2, NULL);
         s->packed_bytes = tensor_bytes(&copy);
     } else {
@@ -86,3 +87,4 @@ static pumice_status list_kernels(const gpu_traits *gpu, gpu_batch *batch)
 
 const solver matmul_gpu_tiled = {
     .name = "tiled", .prepare = prepare, .pack = pack, .run = run, .list_kernels = list_kernels};
+const solver matmul_gpu_in_place = {.name = "tiled", .prepare = prepare, .run = run};

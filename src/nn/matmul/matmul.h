@@ -9,6 +9,10 @@ extern const op_row matmul_op;
 extern const solver matmul_fma, matmul_bf16, matmul_amx_bf16, matmul_amx_split, matmul_dot, matmul_axpy;
 extern const solver matmul_gpu_tiled, matmul_cublaslt;
 
+/* The first of those with no packing and no copy, to which cuBLASLt leaves what it turns out to have no
+ * kernel for. */
+extern const solver matmul_gpu_in_place;
+
 typedef struct reference_sum {
     double value, magnitude;
 } reference_sum;

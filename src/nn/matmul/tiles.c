@@ -39,7 +39,13 @@ static void name_kernel(const gpu_kernel *kernel, FILE *text)
     program_name(kernel, text);
 }
 
-/* All that a product may need, whatever its size. The sums of f64 leave no registers for the large tile. */
+/* Sums that are made in blocks take twice the registers, which the large tile has only for f32. */
+static bool has_large_tile(pumice_dtype dtype, pumice_dtype output)
+{
+    return dtype == PUMICE_F32 || (dtype_size(dtype) == 2 && dtype_size(output) == 2);
+}
+
+/* All that a product may need, whatever its size. */
 enum { KERNEL_SLICES, KERNEL_GATHERS, KERNEL_SMALL, KERNEL_LARGE, KERNEL_KINDS };
 
 static int kernels_for(const gpu_traits *gpu, pumice_dtype dtype, int reads, const program_form *form,
@@ -61,7 +67,7 @@ static int kernels_for(const gpu_traits *gpu, pumice_dtype dtype, int reads, con
                                                   has_matrix_path(gpu, dtype)}};
         kernel_take_program(&kernels[kind], form);
     }
-    return dtype == PUMICE_F64 ? KERNEL_LARGE : KERNEL_KINDS;
+    return has_large_tile(dtype, form->types[0]) ? KERNEL_KINDS : KERNEL_LARGE;
 }
 
 pumice_status tiles_list_kernels(const gpu_traits *gpu, int reads, gpu_batch *batch)
@@ -86,7 +92,7 @@ static int64_t tile_count(const tile_problem *t, int64_t tile)
 static tiling choose_tiling(const gpu_traits *gpu, const tile_problem *t)
 {
     /* A large tile does the work of four small ones in the time of three. */
-    const bool large = !t->gathers && t->dtype != PUMICE_F64 &&
+    const bool large = !t->gathers && has_large_tile(t->dtype, t->output) &&
                        tile_count(t, LARGE_TILE) >= gpu->multiprocessors &&
                        3 * tile_count(t, LARGE_TILE) < tile_count(t, SMALL_TILE);
     const int64_t chunk = CHUNK_BYTES / dtype_size(t->dtype);

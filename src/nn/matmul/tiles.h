@@ -8,7 +8,7 @@
 enum { CHUNK_BYTES = 16 };
 
 typedef struct tile_problem {
-    pumice_dtype dtype;
+    pumice_dtype dtype, output;
     int reads;    /* a READS_ of kernels/problem.h, for operands that lie in chunks */
     bool gathers; /* they do not */
     int64_t batches, rows, columns, depth, taps;

@@ -24,8 +24,10 @@ void kernel_take_program(gpu_kernel *kernel, const program_form *form)
 void program_write(const gpu_kernel *kernel, FILE *source)
 {
     const program_form *form = kernel->detail;
-    fprintf(source, "#define REAL %d\n#define VECTOR %d\n#define TENSORS %d\n#define TENSOR_TYPES",
-            form->real, VECTOR_FOR(form->types[0]), form->tensor_count);
+    fprintf(source,
+            "#define REAL %d\n#define OUTPUT_BYTES %d\n#define VECTOR %d\n#define TENSORS %d\n#define "
+            "TENSOR_TYPES",
+            form->real, TYPE_BYTES(form->types[0]), VECTOR_FOR(form->types[0]), form->tensor_count);
     for (int t = 0; t < form->tensor_count; t++)
         fprintf(source, " %d,", form->types[t]);
     fputs("\n#include \"nn/pointwise/kernels/epilogue.h\"\n"

@@ -62,7 +62,8 @@ static int describe_matrix(const lt_matrix *m, int32_t batches, int alignment_at
     return error;
 }
 
-static int multiply(void *handle, const lt_product *p, void *workspace, void *stream)
+/* Sets `found` once it has an algorithm, and then launches that unless `stream` is rehearsing. */
+static int multiply(void *handle, const lt_product *p, void *workspace, pumice_stream *stream, bool *found)
 {
     const pumice_dtype dtype = p->first.dtype;
     const int sums = dtype == PUMICE_F64   ? LT_SUMS_F64
@@ -97,11 +98,13 @@ static int multiply(void *handle, const lt_product *p, void *workspace, void *st
            STEP(describe_matrix(&p->result, batches, LT_ALIGNMENT_D, &d, &wishes)) ||
            STEP(lt.cublasLtMatmulAlgoGetHeuristic(handle, &operation, &a, &b, &d, &d, &wishes, 1, &choice,
                                                   &choices)) ||
-           STEP(choices > 0 ? 0 : LT_NOT_SUPPORTED) ||
-           STEP(lt.cublasLtMatmul(handle, &operation, one, p->first.data, &a, p->second.data, &b, &zero,
-                                  p->result.data, &d, p->result.data, &d, &choice.algorithm, workspace,
-                                  workspace_bytes, stream)));
-    return error;
+           STEP(choices > 0 ? 0 : LT_NOT_SUPPORTED));
+    *found = error == 0;
+    if (error != 0 || gpu_is_rehearsing(stream))
+        return error;
+    return lt.cublasLtMatmul(handle, &operation, one, p->first.data, &a, p->second.data, &b, &zero,
+                             p->result.data, &d, p->result.data, &d, &choice.algorithm, workspace,
+                             workspace_bytes, ((gpu_stream *)stream)->target);
 }
 
 pumice_status cublaslt_multiply(pumice_stream *stream, const lt_product *product, void *workspace)
@@ -114,11 +117,12 @@ pumice_status cublaslt_multiply(pumice_stream *stream, const lt_product *product
     if (device->cublaslt == NULL && (error = lt.cublasLtCreate(&device->cublaslt)) != 0)
         device->cublaslt = NULL;
     turn_release(&device->kernels_turn);
-    if (error == 0 && !gpu_is_rehearsing(stream))
-        error = multiply(device->cublaslt, product, workspace, ((gpu_stream *)stream)->target);
+    bool found = false;
+    if (error == 0)
+        error = multiply(device->cublaslt, product, workspace, stream, &found);
     device->vendor->leave(device, previous);
     if (error != 0)
-        return fail(PUMICE_SYSTEM_ERROR, "%s: cuBLASLt failed: %s (error %d)", device->name,
-                    lt.cublasLtGetStatusString(error), error);
+        return fail(found ? PUMICE_SYSTEM_ERROR : PUMICE_UNSUPPORTED, "%s: cuBLASLt failed: %s (error %d)",
+                    device->name, lt.cublasLtGetStatusString(error), error);
     return PUMICE_OK;
 }

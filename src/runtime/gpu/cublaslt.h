@@ -23,7 +23,8 @@ typedef struct lt_product {
 /* Loads it on the first call, which must come after CUDA has started. */
 bool cublaslt_is_present(void);
 
-/* From submitted work. Sums are kept in f32 or f64, and f32 is never rounded to TF32. */
+/* From submitted work. Sums are kept in f32 or f64, and f32 is never rounded to TF32. PUMICE_UNSUPPORTED if
+ * it has no kernel for this, as when it is older than the chip. */
 pumice_status cublaslt_multiply(pumice_stream *stream, const lt_product *product, void *workspace);
 
 #endif

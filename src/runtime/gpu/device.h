@@ -26,6 +26,11 @@ struct gpu_device {
 
     memory_pool pools[2]; /* of device memory and of pinned */
 
+    /* The driver's streams are kept for the next, and never destroyed: HIP's events and graphs go on reading
+     * the stream that they were last used on. */
+    struct gpu_stream *idle_streams;
+    turn streams_turn;
+
     void *kernels;     /* a search tree of those that are loaded */
     turn kernels_turn; /* over the tree, and making the next */
     void *cublaslt;
@@ -40,6 +45,7 @@ typedef struct gpu_stream {
     void *target;         /* where launches go: `native`, or the stream that is being captured */
     gpu_batch *rehearsal; /* collects the kernels instead, if set */
     void *mailbox;
+    struct gpu_stream *next_idle;
 } gpu_stream;
 
 static inline gpu_device *gpu_of(const pumice_stream *stream)
@@ -73,6 +79,9 @@ pumice_status gpu_status(const gpu_device *device, const char *doing, int error)
 
 /* The same for releasing something, which has nobody to report to, and keeps the thread's message. */
 void gpu_release(gpu_device *device, int (*destroy)(void *), void *handle);
+
+/* Tells the pools that all the stream's work is done, so that they never ask about its events again. */
+void gpu_memory_forget(const gpu_stream *stream);
 
 /* The device table's entries. */
 pumice_status gpu_alloc(pumice_device *device, const memory_request *request, void **memory);

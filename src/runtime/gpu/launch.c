@@ -65,9 +65,8 @@ static pumice_status load_item(gpu_device *device, const batch_item *item)
 
 static pumice_status load_batch(gpu_device *device, gpu_batch *batch)
 {
-    intptr_t previous = 0;
-    TRY(gpu_enter(device, &previous)); /* a forked child must not come near the lock */
-    device->vendor->leave(device, previous);
+
+    TRY(ON_DEVICE(device, "", 0)); /* a forked child must not come near the lock */
     pthread_mutex_lock(&device->compiling);
     pumice_status status = batch_compile(batch); /* what another thread compiled meanwhile is in the cache */
     for (int i = 0; status == PUMICE_OK && i < batch->count; i++)

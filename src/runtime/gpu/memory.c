@@ -18,8 +18,8 @@ typedef struct pool_block {
     gpu_device *device;
     bool pinned;
 
-    struct pool_block *next; /* among the idle */
-    uint64_t busy_on;        /* the serial of a stream that may use it until `event`, or 0 */
+    struct pool_block *next;  /* among the idle */
+    _Atomic uint64_t busy_on; /* the serial of a stream that may use it until `event`, or 0 */
     void *event;
 } pool_block;
 
@@ -239,6 +239,21 @@ void gpu_free(pumice_device *device, pumice_stream *after, void *memory)
     pool->idle[bin] = b;
     pool->used_bytes -= b->bytes;
     pool->idle_bytes += b->bytes;
+    turn_release(&pools_turn);
+}
+
+static void forget_stream(const void *entry, VISIT visit, void *stream)
+{
+    (void)visit;
+    pool_block *b = *(pool_block *const *)entry;
+    if (b->busy_on == ((const gpu_stream *)stream)->serial)
+        b->busy_on = 0;
+}
+
+void gpu_memory_forget(const gpu_stream *stream)
+{
+    turn_take(&pools_turn);
+    twalk_r(blocks, forget_stream, (void *)stream);
     turn_release(&pools_turn);
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/gpu/compiler.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,6 +36,16 @@ static bool accept(void *handle)
                 version->major, version->minor, newest_major);
 }
 
+/* NVRTC opens this by its bare name, and many of its builds do not look beside themselves. */
+static void load_builtins(void)
+{
+    const char *own = nvrtc_compiler.library.path;
+    char path[PATH_MAX + 64];
+    (void)snprintf(path, sizeof path, "%.*slibnvrtc-builtins.so.%d.%d", (int)(basename(own) - own), own,
+                   nvrtc_compiler.version.major, nvrtc_compiler.version.minor);
+    (void)dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+}
+
 static pumice_status load(const char *driver_path, pumice_version_number driver_version)
 {
     newest_major = driver_version.major > 0 ? driver_version.major : NEWEST_MAJOR;
@@ -43,6 +54,8 @@ static pumice_status load(const char *driver_path, pumice_version_number driver_
     if (!library_find(&search, &nvrtc_compiler.library))
         return fail(PUMICE_UNSUPPORTED, "no usable libnvrtc was found%s%s", *pumice_last_error() ? ": " : "",
                     pumice_last_error());
+    load_builtins();
+
     digest_add(&nvrtc_compiler.identity, &nvrtc_compiler.version, sizeof nvrtc_compiler.version);
     library_identify(&nvrtc_compiler.library, &nvrtc_compiler.identity);
     return PUMICE_OK;

@@ -9,25 +9,39 @@ typedef struct gpu_event {
     atomic_bool marked;
 } gpu_event;
 
+static gpu_stream *take_idle_stream(gpu_device *device)
+{
+    turn_take(&device->streams_turn);
+    gpu_stream *s = device->idle_streams;
+    if (s != NULL)
+        device->idle_streams = s->next_idle;
+    turn_release(&device->streams_turn);
+    return s;
+}
+
 static pumice_status make_stream(gpu_device *device, bool adopted, void *native, pumice_stream **stream)
 {
     static _Atomic uint64_t serials;
-    gpu_stream *s = calloc(1, sizeof *s);
-    if (s == NULL)
+    TRY(ON_DEVICE(device, "", 0)); /* which fails in a forked child */
+    gpu_stream *s = adopted ? NULL : take_idle_stream(device);
+    if (s != NULL) {
+        native = s->native;
+    } else if ((s = malloc(sizeof *s)) == NULL) {
         return fail(PUMICE_OUT_OF_MEMORY, "stream_create: no memory for a stream");
-    /* It does not wait for the vendor's default stream, on which the host program may have work. */
-    const pumice_status status =
-        adopted ? PUMICE_OK
-                : DRIVER(device, "creating a stream", stream_create, &native, STREAM_NON_BLOCKING);
-    if (status != PUMICE_OK) {
-        free(s);
-        return status;
+    } else if (!adopted) {
+        /* It does not wait for the vendor's default stream, on which the host program may have work. */
+        const pumice_status status =
+            DRIVER(device, "creating a stream", stream_create, &native, STREAM_NON_BLOCKING);
+        if (status != PUMICE_OK) {
+            free(s);
+            return status;
+        }
     }
-    s->base.settings =
-        (stream_settings){.device = &device->base, .gpu = &device->target.traits, .threads = 1};
-    s->serial = atomic_fetch_add(&serials, 1) + 1;
-    s->native = s->target = native;
-    s->adopted = adopted;
+    *s = (gpu_stream){.base.settings = {.device = &device->base, .gpu = &device->target.traits, .threads = 1},
+                      .serial = atomic_fetch_add(&serials, 1) + 1,
+                      .native = native,
+                      .adopted = adopted,
+                      .target = native};
     *stream = &s->base;
     return PUMICE_OK;
 }
@@ -58,9 +72,16 @@ void gpu_stream_destroy(pumice_stream *stream)
 {
     gpu_stream *s = (gpu_stream *)stream;
     device_free(stream->settings.device, s->mailbox);
-    if (!s->adopted)
-        gpu_release(gpu_of(stream), gpu_of(stream)->vendor->call.stream_destroy, s->native);
-    free(s);
+    if (s->adopted) {
+        gpu_memory_forget(s);
+        free(s);
+        return;
+    }
+    gpu_device *device = gpu_of(stream);
+    turn_take(&device->streams_turn);
+    s->next_idle = device->idle_streams;
+    device->idle_streams = s;
+    turn_release(&device->streams_turn);
 }
 
 pumice_status gpu_wait(pumice_stream *stream)

@@ -8,10 +8,10 @@
 #define REAL_FMA fmaf
 #endif
 
-/* Sums of f32 and f64 are made in blocks, to stay accurate. */
+/* Sums are made in blocks, to stay accurate, unless inputs and output have 16 bits. */
 enum {
     THREAD_PIXELS = PIXELS_FOR(WIDE),
-    IN_BLOCKS = TYPE_BYTES(ELEMENT) > 2,
+    IN_BLOCKS = TYPE_BYTES(ELEMENT) > 2 || OUTPUT_BYTES > 2,
     BLOCK_TERMS = 64,
     SUMS = THREAD_PIXELS * VECTOR
 };

@@ -25,8 +25,9 @@ enum { SUMS = TILE * TILE / THREADS };
 #include "nn/matmul/kernels/fma.h"
 #endif
 
-/* Sums of f32 and f64 are made in blocks, to stay accurate. Narrower inputs have bounds that need none. */
-enum { IN_BLOCKS = ELEMENT_BYTES > 2, BLOCK_STEPS = 128 / STEP_DEPTH };
+/* Sums are made in blocks, to stay accurate, unless inputs and output have 16 bits and so bounds that need
+ * none. NVIDIA's matrix instructions truncate, so even their errors add up. */
+enum { IN_BLOCKS = ELEMENT_BYTES > 2 || OUTPUT_BYTES > 2, BLOCK_STEPS = 128 / STEP_DEPTH };
 
 /* Finished sums pass through shared memory, some rows at a time, so that threads store whole vectors. */
 enum {

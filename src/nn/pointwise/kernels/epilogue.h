@@ -1,5 +1,5 @@
 /* Running a pointwise program on one vector, and storing it. Generated text defines TENSORS, TENSOR_TYPES,
- * REAL and VECTOR before this, and program_value after it. */
+ * OUTPUT_BYTES, REAL and VECTOR before this, and program_value after it. */
 #include "nn/pointwise/kernels/elements.h"
 
 #include "op/step.h"

@@ -50,6 +50,9 @@ ALWAYS_INLINE float from_f16(uint16_t bits)
 
 ALWAYS_INLINE uint16_t to_f16(float number)
 {
+#ifdef __AMDGCN__
+    asm("" : "+v"(number)); /* or a product is fused with the conversion, and loses the sign of a zero */
+#endif
     return __builtin_bit_cast(uint16_t, (_Float16)number);
 }
 

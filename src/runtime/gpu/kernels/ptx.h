@@ -1,4 +1,4 @@
-/* NVIDIA's instructions that have no built-in function, one function for each. Nothing else holds assembly.
+/* NVIDIA's instructions that have no built-in function, one function for each.
  */
 #ifndef SRC_RUNTIME_GPU_KERNELS_PTX_H
 #define SRC_RUNTIME_GPU_KERNELS_PTX_H
