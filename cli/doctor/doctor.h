@@ -81,6 +81,6 @@ void examine_amd(visit *v);
 void examine_nvidia(visit *v);
 
 /* releases.c */
-void check_amd_releases(visit *v, pumice_version_number rocm);
+void check_amd_releases(visit *v, pumice_version_number loaded);
 
 #endif

@@ -92,6 +92,7 @@ PUMICE_FUNCTION(pair, pair_of, (double x), {
 enum { EXACT = 24, ROUNDED = 32 };
 
 /* What C and C++, or the host's library and the GPU's, might take differently. */
+/* NOLINTBEGIN(performance-type-promotion-in-math-fn) */
 PUMICE_KERNEL(as_in_c, (WAVE), ((const float *restrict, inputs), (double *, results), (bool, flag)), {
     const float x = inputs[WAVE];
     const float *nothing = NULL;
@@ -135,6 +136,7 @@ PUMICE_KERNEL(as_in_c, (WAVE), ((const float *restrict, inputs), (double *, resu
     for (int k = 0; k < 32; k++)
         results[WAVE * 32 + k] = values[k];
 });
+/* NOLINTEND(performance-type-promotion-in-math-fn) */
 
 static void a_body_means_what_it_does_in_c(void **state)
 {

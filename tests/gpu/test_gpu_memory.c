@@ -154,7 +154,7 @@ static void the_callers_own_memory_and_streams_work(void **state)
     for (int i = 0; i < COUNT_OF(natives); i++) {
         pumice_stream *stream = NULL;
         pumice_tensor x = floats_at((float *)memory + 1, 2);
-        float found[2];
+        float found[2] = {0};
         assert_ok(pumice_stream_adopt(test_device(), natives[i], &stream));
         assert_ptr_equal(pumice_stream_native(stream), natives[i]);
         assert_ok(pumice_memcpy(stream, (float[]){5, 6}, sizeof found, x.data));

@@ -43,6 +43,16 @@ static pumice_status run_errand(pumice_device *device, errand *e)
     return PUMICE_PARALLEL_REDUCE(e->stream, total, (2), &e->sum, .x = e->x);
 }
 
+static void end_errand(errand *e)
+{
+    pumice_event_destroy(e->event);
+    pumice_plan_destroy(e->plan);
+    pumice_graph_destroy(e->graph);
+    pumice_free(e->stream, e->x);
+    pumice_stream_destroy(e->stream);
+    pumice_device_trim(test_device());
+}
+
 /* Either it fails with the vendor's words, or its result is right. Either way it leaves nothing behind. */
 static pumice_status check_errand(const char *words)
 {
@@ -52,12 +62,7 @@ static pumice_status check_errand(const char *words)
     if (status != PUMICE_OK && strstr(pumice_last_error(), words) == NULL)
         fail_msg("the message is \"%s\"", pumice_last_error());
     assert_true(status != PUMICE_OK || e.sum == 0x1p64F);
-    pumice_event_destroy(e.event);
-    pumice_plan_destroy(e.plan);
-    pumice_graph_destroy(e.graph);
-    pumice_free(e.stream, e.x);
-    pumice_stream_destroy(e.stream);
-    pumice_device_trim(test_device());
+    end_errand(&e);
     assert_int_equal(usage_of(test_device()).used_bytes, 0);
     assert_int_equal(gpusim_live_objects(), live);
     return status;
@@ -92,12 +97,7 @@ static void a_lost_device_is_an_error_and_leaks_nothing(void **state)
     expect_status(pumice_stream_wait(e.stream), PUMICE_SYSTEM_ERROR,
                   "an illegal memory access was encountered", __FILE__, __LINE__);
     assert_int_equal(pumice_plan_run(e.stream, e.plan, NULL, NULL), PUMICE_SYSTEM_ERROR);
-    pumice_event_destroy(e.event);
-    pumice_plan_destroy(e.plan);
-    pumice_graph_destroy(e.graph);
-    pumice_free(e.stream, e.x);
-    pumice_stream_destroy(e.stream);
-    pumice_device_trim(test_device());
+    end_errand(&e);
     gpusim_lose_devices(0);
     assert_int_equal(gpusim_live_objects(), live);
 }

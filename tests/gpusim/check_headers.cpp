@@ -1,5 +1,5 @@
-/* Holds all that the library and the simulator assume of the vendors' interfaces against their real headers. It
- * passes if it compiles, once with __HIP_PLATFORM_AMD__ and once without. */
+/* Holds all that the library and the simulator assume of the vendors' interfaces against their real headers.
+ * It passes if it compiles, once with __HIP_PLATFORM_AMD__ and once without. */
 #include "extras.h"
 
 #ifdef __HIP_PLATFORM_AMD__
@@ -17,7 +17,8 @@
 #include <type_traits>
 
 template <typename T, typename = void> constexpr size_t size_or_zero = 0;
-template <typename T> constexpr size_t size_or_zero<T, std::void_t<decltype(sizeof(std::declval<T &>()))>> = sizeof(T);
+template <typename T>
+constexpr size_t size_or_zero<T, std::void_t<decltype(sizeof(std::declval<T &>()))>> = sizeof(T);
 
 /* Whether the two are passed alike, and point to things of one size where both say what those are. */
 template <typename A, typename B> constexpr bool alike()
@@ -32,7 +33,8 @@ template <typename A, typename B> constexpr bool alike()
 
 template <typename Ours> struct signature;
 template <typename Result, typename... Parameters> struct signature<Result(Parameters...)> {
-    template <typename Theirs, typename... Others, typename = std::enable_if_t<sizeof...(Others) == sizeof...(Parameters)>>
+    template <typename Theirs, typename... Others,
+              typename = std::enable_if_t<sizeof...(Others) == sizeof...(Parameters)>>
     static constexpr bool matches(Theirs (*)(Others...))
     {
         return (alike<Result, Theirs>() && ... && alike<Parameters, Others>());

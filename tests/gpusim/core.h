@@ -149,7 +149,7 @@ void module_unload(module *m);
 /* grid.c */
 
 extern struct gpusim_machine machine;
-int grid_launch(stream *s, function *f, struct gpusim_index grid, struct gpusim_index block,
+int grid_launch(stream *s, function *f, struct gpusim_index grid, struct gpusim_index size,
                 void **parameters);
 
 /* Says what is running, for a fault. NULL outside a kernel. */

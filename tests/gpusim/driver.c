@@ -41,8 +41,8 @@ int sim_init(unsigned flags)
 int sim_version(int *version)
 {
     NAMED_CALL(name_of_version, noted(refused));
-    *version = (int)strtol(VENDOR == HIP ? setting("GPUSIM_HIP_VERSION", "60342134")
-                                         : setting("GPUSIM_CUDA_VERSION", "13000"),
+    *version = (int)strtol(IS_HIP ? setting("GPUSIM_HIP_VERSION", "60342134")
+                                  : setting("GPUSIM_CUDA_VERSION", "13000"),
                            NULL, 10);
     return 0;
 }
@@ -76,10 +76,10 @@ int sim_device_attribute(int *value, int attribute, int device)
     const chip *c = chip_at(VENDOR, device);
     REQUIRE(c != NULL, ERROR_DEVICE);
 #define ANSWER(field, cuda, cuda_name, hip, hip_name)                                                        \
-    if (attribute == (VENDOR == HIP ? (hip) : (cuda)))                                                       \
+    if (attribute == (IS_HIP ? (hip) : (cuda)))                                                              \
         return *value = c->attributes.field, 0;
     DEVICE_ATTRIBUTES(ANSWER)
-    REQUIRE(VENDOR == CUDA && (attribute == CUDA_MAJOR || attribute == CUDA_MINOR), ERROR_VALUE);
+    REQUIRE(!IS_HIP && (attribute == CUDA_MAJOR || attribute == CUDA_MINOR), ERROR_VALUE);
     const int number = (int)strtol(c->arch + sizeof "sm_" - 1, NULL, 10);
     *value = attribute == CUDA_MAJOR ? number / 10 : number % 10;
     return 0;
@@ -214,7 +214,7 @@ int sim_stream_query(void *handle)
 static event *event_to_ask(void *handle)
 {
     event *e = object_as(EVENT, handle);
-    if (VENDOR == HIP && e != NULL && e->marked_on != NULL && object_as(STREAM, e->marked_on) == NULL)
+    if (IS_HIP && e != NULL && e->marked_on != NULL && object_as(STREAM, e->marked_on) == NULL)
         complain("an event was used after the stream that it was marked on was destroyed");
     return e;
 }

@@ -140,7 +140,8 @@ static unsigned run_wave(thread *lanes, int count, bool backwards)
         for (int i = 0; i < count; i++) {
             thread *t = now.thread = &lanes[backwards ? count - 1 - i : i];
             machine.thread = t->index;
-            if (t->state == READY || t->state == POLLING)
+            if (t->state == READY ||
+                t->state == POLLING) /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
                 fiber_switch(&now.scheduler, t->stack->stack_pointer);
             states |= 1U << t->state;
             operands[t - lanes] = t->operands;

@@ -22,7 +22,7 @@ double tiles_seconds(const gpu_traits *gpu, const tile_problem *t);
 
 /* `p` comes with the operands, their strides, the windows and the batches. The node gives the epilogue.
  * Operands that turn out to be misaligned are gathered. */
-pumice_status tiles_launch(pumice_stream *stream, const node *n, int column_axis, const tile_problem *t,
+pumice_status tiles_launch(pumice_stream *stream, const node *n, int column_axis, const tile_problem *problem,
                            product_arguments *p, void *workspace);
 
 /* The kernels for one way of reading, in every type, with the usual epilogue. */
