@@ -89,7 +89,7 @@ static void bad_values_are_named(void **unused)
         {"PUMICE_CPU_ISA", "sse2", "generic"},
         {"PUMICE_CPU_ISA", isa_is_compiled(ISA_NEON) ? "avx2" : "neon", "on this architecture"},
         {"PUMICE_DEVICE", "gpu", "\"gpu\""},
-        {"PUMICE_DEVICE", "hip:0", "GPU"},
+        {"PUMICE_DEVICE", "hip:60", "\"hip:60\" cannot be used"},
         {"PUMICE_DEVICE", "cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu,cpu", "longer"},
     };
     for (int i = 0; i < COUNT_OF(settings); i++)
