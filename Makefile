@@ -17,7 +17,7 @@ ON_CHIP := $(if $(CHIP),tests/gpusim/run $(CHIP))
 build:
 	@scripts/install-packages build
 	$(CONFIGURE) -B build
-	cmake --build build --target pumice pumice_static pumice_cli resnet50
+	cmake --build build --target pumice pumice_static pumice_cli examples
 
 run: build $(if $(CHIP),gpusim)
 	$(ON_CHIP) build/pumice devices
@@ -45,7 +45,7 @@ test-c: test-packages
 	$(CTEST) build -L quick
 
 test-python: configure-all
-	cmake --build build --target pumice_cli resnet50 pumice_python gpusim
+	cmake --build build --target pumice_cli examples pumice_python gpusim
 	"$(VENV)/bin/pytest"
 
 test-sanitized: test-packages
@@ -77,7 +77,7 @@ test-gpu: configure-all
 
 gpusim: test-packages
 	$(CONFIGURE_TESTS) -B build
-	cmake --build build --target gpusim pumice_cli resnet50
+	cmake --build build --target gpusim pumice_cli examples
 
 gpu-bundle: test-packages
 	$(CONFIGURE_TESTS) -B build

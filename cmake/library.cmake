@@ -28,8 +28,8 @@ list(FILTER baseline_sources EXCLUDE REGEX "_(simd|avx512)\\.c$")
 # GPU kernels are compiled at run time, so the library holds their text and that of the headers they share with it.
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.h)
 list(FILTER kernel_files INCLUDE REGEX "/kernels/")
-list(APPEND kernel_files include/pumice/half.h src/simd/one_lane.h src/op/step.h src/op/step_f64.h
-     src/nn/pointwise/formulas.h src/nn/pointwise/step_f32.h src/nn/pool/span.h)
+list(APPEND kernel_files include/pumice/atomic.h include/pumice/half.h src/simd/one_lane.h src/op/step.h
+     src/op/step_f64.h src/nn/pointwise/formulas.h src/nn/pointwise/step_f32.h src/nn/pool/span.h)
 add_custom_command(OUTPUT embedded.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
           ${kernel_files}

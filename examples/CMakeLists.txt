@@ -1,2 +1,6 @@
-add_executable(resnet50 resnet50.c)
-target_link_libraries(resnet50 PRIVATE pumice m)
+add_custom_target(examples)
+foreach(example babelstream conjugate_gradients lattice_boltzmann resnet50 stencil)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE pumice m)
+  add_dependencies(examples ${example})
+endforeach()

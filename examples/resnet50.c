@@ -2,11 +2,9 @@
  *
  *     resnet50 [BATCH] [f32|bf16|f16] [--size PIXELS] [--no-check]
  */
-#include <pumice/pumice.h>
+#include "example.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -19,24 +17,6 @@ typedef struct network {
     void *blocks[MAX_BLOCKS]; /* all the device memory that it allocated */
     int block_count;
 } network;
-
-static void check(pumice_status status)
-{
-    if (status != PUMICE_OK) {
-        fprintf(stderr, "resnet50: %s\n", pumice_last_error());
-        exit(1);
-    }
-}
-
-static void *host_alloc(size_t bytes)
-{
-    void *memory = malloc(bytes);
-    if (memory == NULL) {
-        perror("resnet50");
-        exit(1);
-    }
-    return memory;
-}
 
 static void *device_alloc(network *net, size_t bytes)
 {

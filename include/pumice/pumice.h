@@ -2,10 +2,13 @@
 #ifndef PUMICE_H
 #define PUMICE_H
 
+#include <pumice/atomic.h>
+#include <pumice/blas.h>
 #include <pumice/conv.h>
 #include <pumice/device.h>
 #include <pumice/gpu.h>
 #include <pumice/graph.h>
+#include <pumice/group.h>
 #include <pumice/half.h>
 #include <pumice/kernel.h>
 #include <pumice/matmul.h>

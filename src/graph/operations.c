@@ -1,4 +1,4 @@
-/* The table of all operations, and the kernels that their solvers have for GPUs. */
+/* The table of all operations, and the kernels that the library has for GPUs. */
 #include "base/size.h"
 #include "base/status.h"
 #include "nn/concat/concat.h"
@@ -7,6 +7,7 @@
 #include "nn/pool/pool.h"
 #include "nn/reduce/reduce.h"
 #include "nn/softmax/softmax.h"
+#include "parallel/blas/blas.h"
 #include "runtime/gpu/kernel.h"
 
 static const op_row *const operations[] = {&matmul_op, &conv_op,   &pointwise_op, &concat_op,
@@ -18,7 +19,8 @@ static pumice_status list_kernels(const gpu_traits *gpu, gpu_batch *batch)
         for (const solver *const *row = operations[i]->gpu_solvers; *row != NULL; row++)
             if ((*row)->list_kernels != NULL)
                 TRY((*row)->list_kernels(gpu, batch));
-    return PUMICE_OK;
+    TRY(blas_list_kernels_f32(batch));
+    return blas_list_kernels_f64(batch);
 }
 
 pumice_status pumice_gpu_compile(const char *arch, pumice_binary_visitor visit, void *context)

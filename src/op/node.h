@@ -8,7 +8,7 @@
 #include <pumice/pointwise.h>
 #include <stdalign.h>
 
-enum { NODE_MAX_INPUTS = 12, NODE_ATTRIBUTE_BYTES = 512 };
+enum { NODE_MAX_INPUTS = 12, NODE_ATTRIBUTE_BYTES = 592 };
 
 typedef struct node node;
 typedef struct solver solver;

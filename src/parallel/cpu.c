@@ -5,30 +5,31 @@
 #include "runtime/cpu/parallel.h"
 #include "runtime/sync.h"
 
+#include <stdalign.h>
 #include <string.h>
 
-enum { TASKS_PER_WORKER = 8, MAX_REDUCTION_TASKS = 1024 };
-
-typedef uint64_t partial; /* room for a reduction's value */
+enum { TASKS_PER_WORKER = 8 };
 
 typedef struct range_job {
+    const kernel_call *call;
     const pumice_kernel *kernel;
     pumice_native_loop loop;
-    const int64_t *extents;
-    const void *arguments;
     int64_t count, task_size;
-    partial *partials; /* one for each task of a reduction */
+    char *partials; /* one for each task of a reduction */
 
     /* If set, the caller's first task is timed. */
     bool wants_time;
     float nanoseconds_per_index;
 } range_job;
 
-static void seek(const range_job *job, int64_t position, pumice_cursor *cursor)
+static void seek(const kernel_call *call, int64_t position, pumice_cursor *cursor)
 {
-    const int rank = job->kernel->rank;
+    const int rank = call->kernel->rank;
+    cursor->position = position;
     for (int axis = 0; axis < rank; axis++) {
-        const int64_t extent = job->extents[rank - 1 - axis];
+        const int64_t extent = call->extents[rank - 1 - axis];
+        cursor->first[axis] = kernel_first(call, rank - 1 - axis);
+        cursor->step[axis] = kernel_step(call, rank - 1 - axis);
         const int64_t outer = position > 0 && position >= extent ? position / extent : 0;
         cursor->extents[axis] = extent;
         cursor->index[axis] = position - outer * extent;
@@ -43,16 +44,17 @@ static int64_t left_subtree(int64_t count)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most 46 deep */
-static void reduce_blocks(const range_job *job, pumice_cursor *cursor, int64_t count, partial *value)
+static void reduce_blocks(const range_job *job, pumice_cursor *cursor, int64_t count, void *value)
 {
     if (count <= PUMICE_REDUCTION_BLOCK) {
-        job->loop(job->arguments, cursor, count, value);
+        job->loop(job->call->arguments, cursor, count, value);
+        cursor->position += count;
         return;
     }
-    partial later;
+    alignas(64) char later[PUMICE_REDUCTION_MAX_BYTES];
     reduce_blocks(job, cursor, left_subtree(count), value);
-    reduce_blocks(job, cursor, count - left_subtree(count), &later);
-    job->kernel->combine(value, &later);
+    reduce_blocks(job, cursor, count - left_subtree(count), later);
+    job->kernel->combine(value, later);
 }
 
 static void run_task(void *context, int64_t task, int worker)
@@ -63,11 +65,11 @@ static void run_task(void *context, int64_t task, int worker)
     const bool timed = worker == 0 && job->wants_time;
     const int64_t start = timed ? clock_nanoseconds() : 0;
     pumice_cursor cursor;
-    seek(job, begin, &cursor);
+    seek(job->call, begin, &cursor);
     if (job->partials)
-        reduce_blocks(job, &cursor, count, &job->partials[task]);
+        reduce_blocks(job, &cursor, count, job->partials + task * job->kernel->result_bytes);
     else
-        job->loop(job->arguments, &cursor, count, NULL);
+        job->loop(job->call->arguments, &cursor, count, NULL);
     if (timed) {
         job->nanoseconds_per_index = (float)max64(clock_nanoseconds() - start, 1) / (float)count;
         job->wants_time = false;
@@ -83,24 +85,42 @@ static int64_t task_size(const range_job *job, int workers)
         const int64_t size = ceil_div(job->count, tasks);
         return size >= 256 ? round_up(size, 64) : size;
     }
-    const int64_t least = ceil_div(job->count, min64(2 * tasks, MAX_REDUCTION_TASKS));
+    const int64_t least =
+        ceil_div(job->count, min64(2 * tasks, KERNEL_PARTIAL_BYTES / (int64_t)job->kernel->result_bytes));
     return 2 * left_subtree(max64(least, PUMICE_REDUCTION_BLOCK));
 }
 
-void kernel_join_partials(const pumice_kernel *kernel, int64_t count, uint64_t *partials, void *result)
+static void write_indices(const kernel_call *call, int64_t position, int64_t *indices)
 {
-    for (int64_t distance = 1; distance < count; distance *= 2)
-        for (int64_t i = 0; i + distance < count; i += 2 * distance)
-            kernel->combine(&partials[i], &partials[i + distance]);
-    memcpy(result, partials, kernel->result_bytes);
+    const int rank = call->kernel->rank;
+    const bool empty = kernel_index_count(call->kernel, call->extents) == 0;
+    pumice_cursor cursor;
+    seek(call, position, &cursor);
+    for (int axis = 0; axis < rank; axis++)
+        indices[rank - 1 - axis] = empty ? -1 : pumice_index_at(&cursor, axis, 0);
 }
 
-static void run_job(pumice_stream *stream, int workers, range_job *job, void *result)
+void kernel_join_partials(const kernel_call *call, int64_t count, void *partials)
 {
-    if (job->count == 0 && !result)
+    const size_t bytes = call->kernel->result_bytes;
+    char *parts = partials;
+    for (int64_t distance = 1; distance < count; distance *= 2)
+        for (int64_t i = 0; i + distance < count; i += 2 * distance)
+            call->kernel->combine(parts + i * bytes, parts + (i + distance) * bytes);
+    memcpy(call->result, parts, bytes);
+    if (kernel_finds_index(call->kernel)) {
+        int64_t *indices = (int64_t *)call->result + 1;
+        write_indices(call, indices[0], indices);
+    }
+}
+
+static void run_job(pumice_stream *stream, int workers, range_job *job)
+{
+    const bool reduces = job->call->result != NULL;
+    if (job->count == 0 && !reduces)
         return;
-    partial partials[MAX_REDUCTION_TASKS];
-    job->partials = result ? partials : NULL;
+    alignas(64) char partials[KERNEL_PARTIAL_BYTES];
+    job->partials = reduces ? partials : NULL;
     const bool alone = workers == 1 || job->count == 0;
     job->task_size = alone ? job->count : task_size(job, workers);
     const int64_t tasks = alone ? 1 : ceil_div(job->count, job->task_size);
@@ -108,29 +128,31 @@ static void run_job(pumice_stream *stream, int workers, range_job *job, void *re
         run_task(job, 0, 0);
     else
         cpu_parallel(stream, workers, tasks, run_task, job);
-    if (result)
-        kernel_join_partials(job->kernel, tasks, partials, result);
-
+    if (reduces)
+        kernel_join_partials(job->call, tasks, partials);
     job->partials = NULL;
 }
 
-static range_job job_for(const pumice_kernel *kernel, const int64_t *extents, const void *arguments)
+static bool last_index_is_narrow(const kernel_call *call)
 {
-
-    const int clone =
-        cpu.isa >= ISA_AVX512 ? 2 : cpu.isa == ISA_AVX2 && extents[kernel->rank - 1] <= INT32_MAX;
-    return (range_job){.kernel = kernel,
-                       .loop = kernel->loops[clone],
-                       .extents = extents,
-                       .arguments = arguments,
-                       .count = kernel_index_count(kernel, extents)};
+    const int last = call->kernel->rank - 1;
+    const int64_t first = kernel_first(call, last);
+    return call->extents[last] <= INT32_MAX && first >= INT32_MIN && first <= INT32_MAX - call->extents[last];
 }
 
-void kernel_run_on_cpu(pumice_stream *stream, int workers, const pumice_kernel *kernel,
-                       const int64_t *extents, const void *arguments, void *result)
+static range_job job_for(const kernel_call *call)
 {
-    range_job job = job_for(kernel, extents, arguments);
-    run_job(stream, workers, &job, result);
+    const int clone = cpu.isa >= ISA_AVX512 ? 2 : cpu.isa == ISA_AVX2 && last_index_is_narrow(call);
+    return (range_job){.call = call,
+                       .kernel = call->kernel,
+                       .loop = call->kernel->loops[clone],
+                       .count = kernel_index_count(call->kernel, call->extents)};
+}
+
+void kernel_run_on_cpu(pumice_stream *stream, int workers, const kernel_call *call)
+{
+    range_job job = job_for(call);
+    run_job(stream, workers, &job);
 }
 
 /* Reading the clock would double the cost of the shortest launches, so only some of those are timed. Threads
@@ -146,19 +168,19 @@ static bool is_due_for_timing(pumice_kernel_history *history, double seconds)
 }
 
 /* A hundred indices may be a hundred additions or a hundred rows of a fractal. Only the clock can tell. */
-void kernel_run_adaptive(pumice_stream *stream, int workers, const pumice_kernel *kernel,
-                         const int64_t *extents, const void *arguments, void *result)
+void kernel_run_adaptive(pumice_stream *stream, int workers, const kernel_call *call)
 {
-    range_job job = job_for(kernel, extents, arguments);
-    if (workers == 1 || job.count <= (result ? PUMICE_REDUCTION_BLOCK : 1)) {
-        run_job(stream, 1, &job, result);
+    const pumice_kernel *kernel = call->kernel;
+    range_job job = job_for(call);
+    if (workers == 1 || job.count <= (call->result ? PUMICE_REDUCTION_BLOCK : 1)) {
+        run_job(stream, 1, &job);
         return;
     }
     float known;
     __atomic_load(&kernel->history->nanoseconds_per_index, &known, __ATOMIC_RELAXED);
     const double seconds = known > 0 ? 1e-9 * known * (double)job.count : 1;
     job.wants_time = is_due_for_timing(kernel->history, seconds);
-    run_job(stream, cpu_workers_for(workers, seconds), &job, result);
+    run_job(stream, cpu_workers_for(workers, seconds), &job);
     if (job.nanoseconds_per_index > 0) {
         /* It falls by halves, so that light launches between heavy ones do not make those serial. */
         float learnt = job.nanoseconds_per_index > known / 2 ? job.nanoseconds_per_index : known / 2;

@@ -7,12 +7,13 @@
 #include "runtime/stream.h"
 
 #include <ctype.h>
+#include <pumice/group.h>
 #include <string.h>
 
 enum {
     THREADS = 256,
     ROUND_TERMS = THREADS / PUMICE_REDUCTION_LANES * PUMICE_REDUCTION_BLOCK,
-    MOST_PARTS = GPU_MAILBOX_BYTES / sizeof(uint64_t),
+    MOST_PARTS = 2048,
     MOST_ARGUMENT_BYTES = 1024,
 };
 
@@ -28,15 +29,33 @@ static bool is_name_part(char c)
     return isalnum((unsigned char)c) || c == '_';
 }
 
-/* Copies the user's C, with reserved names changed and with a NULL that converts to any pointer. */
+#define EXPANDED(...) PUMICE_TEXT(__VA_ARGS__)
+
+/* What the host's macros become, and what a GPU needs in their place. */
+static const char *const replacements[][2] = {
+    {"((void *)0)", "nullptr"}, {"((void*)0)", "nullptr"}, {EXPANDED(PUMICE_SCRATCH), "SHARED"}};
+
+static const char *write_replacement(const char *text, FILE *source)
+{
+    for (int i = 0; i < COUNT_OF(replacements); i++) {
+        if (strncmp(text, replacements[i][0], strlen(replacements[i][0])) == 0) {
+            fprintf(source, "%s ", replacements[i][1]);
+            return text + strlen(replacements[i][0]);
+        }
+    }
+    return NULL;
+}
+
+/* Copies the user's C, with those replaced and with reserved names changed. */
 static void write_text(const char *text, FILE *source)
 {
     while (*text != '\0') {
-        if (strncmp(text, "((void *)0)", 11) == 0 || strncmp(text, "((void*)0)", 10) == 0) {
-            fputs("nullptr", source);
-            text = strchr(text, '0') + 2;
+        const char *rest = write_replacement(text, source);
+        if (rest != NULL) {
+            text = rest;
             continue;
         }
+
         size_t length = 1;
         while (is_name_part(text[0]) && is_name_part(text[length]))
             length++;
@@ -112,38 +131,39 @@ static void write_types(const pumice_kernel *kernel, FILE *source)
     fputs("struct pumice_arguments {", source);
     for (int i = 0; parameters[i].name != NULL; i++)
         fprintf(source, " pumice_type_%d field_%d;", i, i);
-    fprintf(source, " };\ntypedef %s pumice_term;\n", kernel->combine != NULL ? kernel->result_type : "void");
+    fputs(" };\ntypedef ", source);
+    write_text(kernel->combine != NULL ? kernel->result_type : "void", source);
+    fputs(" pumice_term;\n", source);
 }
-
-/* The host's loop gives the identity when it has no terms. */
-static uint64_t identity_of(const pumice_kernel *kernel)
-{
-    static const int64_t nothing[PUMICE_KERNEL_MAX_RANK];
-    static const uint64_t arguments[MOST_ARGUMENT_BYTES / sizeof(uint64_t)];
-    uint64_t identity = 0;
-    kernel_run_on_cpu(NULL, 1, kernel, nothing, arguments, &identity);
-    return identity;
-}
-
-#define EXPANDED(...) PUMICE_TEXT(__VA_ARGS__)
 
 static void write_operation(const pumice_kernel *kernel, FILE *source)
 {
-    static const char *const formulas[][2] = {{"sum", EXPANDED(PUMICE_COMBINE_sum(a, b))},
-                                              {"product", EXPANDED(PUMICE_COMBINE_product(a, b))},
-                                              {"min", EXPANDED(PUMICE_COMBINE_min(a, b))},
-                                              {"max", EXPANDED(PUMICE_COMBINE_max(a, b))}};
-    for (int i = 0; i < COUNT_OF(formulas); i++)
-        if (strcmp(kernel->operation, formulas[i][0]) == 0)
+#define FORMULAS(name)                                                                                       \
+    {                                                                                                        \
+#name, EXPANDED(PUMICE_IDENTITY_##name(pumice_term)), EXPANDED(PUMICE_COMBINE_##name(a, b))          \
+    }
+    static const char *const built_in[][3] = {FORMULAS(sum), FORMULAS(product), FORMULAS(min),
+                                              FORMULAS(max), FORMULAS(argmin),  FORMULAS(argmax)};
+    for (int i = 0; i < COUNT_OF(built_in); i++) {
+        if (strcmp(kernel->operation, built_in[i][0]) == 0) {
             fprintf(source,
-                    "ALWAYS_INLINE pumice_term pumice_combine(pumice_term a, pumice_term b)\n"
-                    "{ return (pumice_term)%s; }\n",
-                    formulas[i][1]);
+                    "ALWAYS_INLINE pumice_term pumice_identity(void) { return %s; }\n"
+                    "ALWAYS_INLINE pumice_term pumice_join(pumice_term a, pumice_term b) { return "
+                    "(pumice_term)%s; }\n"
+                    "#define SECOND_WINS(a, b, extreme) %s\n",
+                    built_in[i][1], built_in[i][2], EXPANDED(PUMICE_SECOND_WINS(a, b, extreme)));
+            return;
+        }
+    }
     fprintf(source,
-            "ALWAYS_INLINE pumice_term pumice_identity(void)\n"
-            "{ const uint64_t bits = %" PRIu64
-            "U; pumice_term t; __builtin_memcpy(&t, &bits, sizeof t); return t; }\n",
-            identity_of(kernel));
+            "ALWAYS_INLINE pumice_term pumice_identity(void) { return %s_pumice_neutral(); }\n"
+            "ALWAYS_INLINE pumice_term pumice_join(pumice_term pumice_a, pumice_term pumice_b) { return ",
+            kernel->operation);
+    write_text(kernel->operation, source);
+    fprintf(source,
+            "(pumice_a, pumice_b); }\n"
+            "static_assert(sizeof(pumice_term) == %zu, \"the result has another size on the host\");\n",
+            kernel->result_bytes);
 }
 
 static void write_kernel(const gpu_kernel *variant, FILE *source)
@@ -165,15 +185,25 @@ static void name_kernel(const gpu_kernel *variant, FILE *text)
         fputc((unsigned char)*c < 0x80 && is_name_part(*c) ? *c : '_', text);
 }
 
+static bool runs_in_groups(const pumice_kernel *kernel)
+{
+    return kernel->operation != NULL && strcmp(kernel->operation, "group") == 0;
+}
+
 /* By its text, since after a dlclose another kernel may have its address. */
 gpu_kernel kernel_for_gpu(const pumice_kernel *kernel)
 {
-    static const gpu_template from = {
-        "parallel/kernels/launch.h", {"PUMICE_RANK", "PUMICE_REDUCES"}, name_kernel, write_kernel};
-    gpu_kernel variant = {.from = &from,
-                          .threads = THREADS,
-                          .settings = {kernel->rank, kernel->combine != NULL},
-                          .detail = kernel};
+    static const gpu_template loop = {
+        "parallel/kernels/loop.h", {"PUMICE_RANK", "PUMICE_IN_GROUPS"}, name_kernel, write_kernel};
+    static const gpu_template reduction = {
+        "parallel/kernels/reduction.h", {"PUMICE_RANK", "PUMICE_FINDS_INDEX"}, name_kernel, write_kernel};
+    const bool reduces = kernel->combine != NULL;
+    gpu_kernel variant = {
+        .from = reduces ? &reduction : &loop,
+        .threads = THREADS,
+        .settings = {kernel->rank, reduces ? kernel_finds_index(kernel) : runs_in_groups(kernel)},
+        .detail = kernel};
+
     digest *d = &variant.detail_digest;
     const char *const texts[] = {kernel->name, kernel->indices, kernel->body, kernel->result_type,
                                  kernel->operation};
@@ -188,34 +218,51 @@ gpu_kernel kernel_for_gpu(const pumice_kernel *kernel)
     return variant;
 }
 
-pumice_status kernel_run_on_gpu(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
-                                const void *arguments, void *result)
-{
-    struct {
-        pumice_range range;
-        unsigned char arguments[MOST_ARGUMENT_BYTES];
-    } launch;
-    pumice_range *range = &launch.range;
-    *range = (pumice_range){.count = kernel_index_count(kernel, extents), .rounds = 1};
-    for (int axis = 1; axis < kernel->rank; axis++)
-        range->extents[axis] = divider_of(extents[axis]);
-    memcpy(launch.arguments, arguments, kernel->argument_bytes);
-    const gpu_kernel variant = kernel_for_gpu(kernel);
-    if (result == NULL)
-        return gpu_launch(stream, &variant, ceil_div(range->count, THREADS), &launch);
+typedef struct launch {
+    pumice_range range;
+    unsigned char arguments[MOST_ARGUMENT_BYTES];
+} launch;
 
-    /* Each part is a whole subtree, and the host joins them, which saves a launch and a copy. */
-    while (ceil_div(range->count, range->rounds * ROUND_TERMS) > MOST_PARTS)
+/* Each part is a whole subtree. For a result of its own the host joins them, which saves a launch and a copy.
+ */
+static pumice_status reduce(pumice_stream *stream, const kernel_call *call, const gpu_kernel *variant,
+                            launch *l)
+{
+    pumice_range *range = &l->range;
+    const int64_t most_parts = min64(MOST_PARTS, KERNEL_PARTIAL_BYTES / (int64_t)call->kernel->result_bytes);
+    while (ceil_div(range->count, range->rounds * ROUND_TERMS) > most_parts)
         range->rounds *= 2;
-    const int64_t parts = ceil_div(range->count, range->rounds * ROUND_TERMS);
+    range->parts = max64(ceil_div(range->count, range->rounds * ROUND_TERMS), 1);
+    if (call->partials != NULL) {
+        range->partials = call->partials;
+        range->result = call->result;
+        TRY(gpu_launch(stream, variant, range->parts, l));
+        range->joins = true;
+        return range->parts > 1 ? gpu_launch(stream, variant, 1, l) : PUMICE_OK;
+    }
     TRY(gpu_mailbox(stream, &range->partials));
-    TRY(gpu_launch(stream, &variant, parts, &launch));
+    TRY(gpu_launch(stream, variant, range->parts, l));
     if (gpu_is_rehearsing(stream))
         return PUMICE_OK;
     TRY(stream_finish(stream));
-    uint64_t *partials = range->partials;
-    if (parts == 0)
-        partials[0] = identity_of(kernel);
-    kernel_join_partials(kernel, parts, partials, result);
+    kernel_join_partials(call, range->parts, range->partials);
     return PUMICE_OK;
+}
+
+pumice_status kernel_run_on_gpu(pumice_stream *stream, const kernel_call *call)
+{
+    const pumice_kernel *kernel = call->kernel;
+    launch l;
+    l.range = (pumice_range){.count = kernel_index_count(kernel, call->extents), .rounds = 1};
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        if (axis > 0)
+            l.range.extents[axis] = divider_of(call->extents[axis]);
+        l.range.firsts[axis] = kernel_first(call, axis);
+        l.range.steps[axis] = kernel_step(call, axis);
+    }
+    memcpy(l.arguments, call->arguments, kernel->argument_bytes);
+    const gpu_kernel variant = kernel_for_gpu(kernel);
+    if (call->result != NULL)
+        return reduce(stream, call, &variant, &l);
+    return gpu_launch(stream, &variant, ceil_div(l.range.count, runs_in_groups(kernel) ? 1 : THREADS), &l);
 }

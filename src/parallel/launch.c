@@ -12,7 +12,9 @@
 typedef struct launch {
     const pumice_kernel *kernel;
     void *result;
-    int64_t extents[PUMICE_KERNEL_MAX_RANK];
+    bool on_device; /* the result is */
+    bool has_spans; /* `firsts` and `steps` are set */
+    int64_t extents[PUMICE_KERNEL_MAX_RANK], firsts[PUMICE_KERNEL_MAX_RANK], steps[PUMICE_KERNEL_MAX_RANK];
     alignas(16) unsigned char arguments[PUMICE_KERNEL_MAX_ARGUMENT_BYTES];
 } launch;
 
@@ -21,25 +23,42 @@ _Static_assert(sizeof(launch) <= NODE_ATTRIBUTE_BYTES, "a launch is a node's att
 pumice_status kernel_run(pumice_stream *stream, int workers, const pumice_kernel *kernel,
                          const int64_t *extents, const void *arguments, void *result)
 {
+    const kernel_call call = {.kernel = kernel, .extents = extents, .arguments = arguments, .result = result};
     if (stream_settings_of(stream)->gpu != NULL)
-        return kernel_run_on_gpu(stream, kernel, extents, arguments, result);
-    kernel_run_on_cpu(stream, workers, kernel, extents, arguments, result);
+        return kernel_run_on_gpu(stream, &call);
+    kernel_run_on_cpu(stream, workers, &call);
+    return PUMICE_OK;
+}
+
+static pumice_status run_with_partials(pumice_stream *stream, const launch *l, void *partials)
+{
+    const kernel_call call = {.kernel = l->kernel,
+                              .extents = l->extents,
+                              .firsts = l->has_spans ? l->firsts : NULL,
+                              .steps = l->has_spans ? l->steps : NULL,
+                              .arguments = l->arguments,
+                              .result = l->result,
+                              .partials = l->on_device ? partials : NULL};
+    if (stream_settings_of(stream)->gpu != NULL)
+        return kernel_run_on_gpu(stream, &call);
+    kernel_run_adaptive(stream, stream_settings_of(stream)->threads, &call);
     return PUMICE_OK;
 }
 
 static pumice_status run_launch(pumice_stream *stream, void *payload)
 {
     const launch *l = payload;
-    if (stream_settings_of(stream)->gpu != NULL)
-        return kernel_run_on_gpu(stream, l->kernel, l->extents, l->arguments, l->result);
-    kernel_run_adaptive(stream, stream_settings_of(stream)->threads, l->kernel, l->extents, l->arguments,
-                        l->result);
-    return PUMICE_OK;
+    void *partials = NULL;
+    if (l->on_device && stream_settings_of(stream)->gpu != NULL)
+        TRY(stream_workspace(stream, KERNEL_PARTIAL_BYTES, &partials));
+    return run_with_partials(stream, l, partials);
 }
 
 static const char *prepare_node(const node *n, solution *s)
 {
-    s->blocks = NODE_ATTRIBUTES(const launch, n)->result != NULL;
+    const launch *l = NODE_ATTRIBUTES(const launch, n);
+    s->blocks = l->result != NULL && !l->on_device;
+    s->workspace_bytes = l->on_device && s->gpu != NULL ? KERNEL_PARTIAL_BYTES : 0;
     return NULL;
 }
 
@@ -48,8 +67,7 @@ static pumice_status run_node(pumice_stream *stream, const node *n, const soluti
 {
     (void)s;
     (void)packed;
-    (void)workspace;
-    return run_launch(stream, NODE_ATTRIBUTES(launch, n));
+    return run_with_partials(stream, NODE_ATTRIBUTES(const launch, n), workspace);
 }
 
 static void describe_node(const node *n, char *text, size_t size)
@@ -95,29 +113,84 @@ static pumice_status check_pointers(pumice_stream *stream, const pumice_kernel *
     return PUMICE_OK;
 }
 
-pumice_status pumice_kernel_launch(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
-                                   const void *arguments, void *result)
+static pumice_status check_result(pumice_stream *stream, const pumice_kernel *kernel, const void *result)
 {
-    if (!stream || (kernel->combine && !result))
+    const size_t bytes = kernel_finds_index(kernel) ? (1 + (size_t)kernel->rank) * 8 : kernel->result_bytes;
+    const pumice_status status = stream_check_memory(stream, result, bytes);
+    return status == PUMICE_OK ? status
+                               : fail(status, "kernel %s: the result: %s", kernel->name, pumice_last_error());
+}
+
+/* The node's launch lacks only the arguments. */
+static pumice_status submit(pumice_stream *stream, node *n, const void *arguments)
+{
+    launch *l = NODE_ATTRIBUTES(launch, n);
+    const pumice_kernel *kernel = l->kernel;
+    if (!stream || (kernel->combine && !l->result))
         return fail(PUMICE_INVALID, "kernel %s: the %s is NULL", kernel->name, stream ? "result" : "stream");
     if (kernel->argument_bytes > PUMICE_KERNEL_MAX_ARGUMENT_BYTES)
         return fail(PUMICE_INVALID, "kernel %s: its parameters take %zu bytes, over the limit of %d",
                     kernel->name, kernel->argument_bytes, PUMICE_KERNEL_MAX_ARGUMENT_BYTES);
-    TRY(check_range(kernel, extents));
-    if (stream_checks_memory(stream))
+    TRY(check_range(kernel, l->extents));
+    if (stream_checks_memory(stream)) {
         TRY(check_pointers(stream, kernel, arguments));
+        if (l->on_device)
+            TRY(check_result(stream, kernel, l->result));
+    }
 
+    memcpy(l->arguments, arguments, kernel->argument_bytes);
+    if (stream_settings_of(stream)->recording) {
+        node_init(n, &kernel_op);
+        return op_submit(stream, n, NULL);
+    }
+    TRY(stream_submit(stream, run_launch, l, offsetof(launch, arguments) + kernel->argument_bytes));
+    const bool waits = l->result && !l->on_device && stream_settings_of(stream)->queued;
+    return waits ? pumice_stream_wait(stream) : PUMICE_OK;
+}
+
+pumice_status pumice_kernel_launch(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
+                                   const void *arguments, void *result)
+{
     node n;
     launch *l = NODE_ATTRIBUTES(launch, &n);
     l->kernel = kernel;
     l->result = result;
+    l->on_device = l->has_spans = false;
     for (int axis = 0; axis < kernel->rank; axis++)
         l->extents[axis] = extents[axis];
-    memcpy(l->arguments, arguments, kernel->argument_bytes);
-    if (stream_settings_of(stream)->recording) {
-        node_init(&n, &kernel_op);
-        return op_submit(stream, &n, NULL);
+    return submit(stream, &n, arguments);
+}
+
+/* INT64_MAX stands for any greater number. */
+static int64_t extent_of(const pumice_axis *axis)
+{
+    if (axis->is_extent)
+        return axis->end;
+    const bool rises = axis->step > 0;
+    if (rises ? axis->end <= axis->first : axis->end >= axis->first)
+        return 0;
+    const uint64_t difference = (uint64_t)axis->end - (uint64_t)axis->first;
+    const uint64_t step = (uint64_t)axis->step;
+    const uint64_t later = rises ? (difference - 1) / step : (-difference - 1) / -step;
+    return later < INT64_MAX ? (int64_t)later + 1 : INT64_MAX;
+}
+
+pumice_status pumice_kernel_launch_over(pumice_stream *stream, const pumice_kernel *kernel,
+                                        const pumice_axis *axes, const void *arguments, void *result,
+                                        bool on_device)
+{
+    node n;
+    launch *l = NODE_ATTRIBUTES(launch, &n);
+    l->kernel = kernel;
+    l->result = result;
+    l->on_device = on_device;
+    l->has_spans = true;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        if (axes[axis].step == 0)
+            return fail(PUMICE_INVALID, "kernel %s: step %d is 0, and none may be", kernel->name, axis);
+        l->extents[axis] = extent_of(&axes[axis]);
+        l->firsts[axis] = axes[axis].first;
+        l->steps[axis] = axes[axis].step;
     }
-    TRY(stream_submit(stream, run_launch, l, offsetof(launch, arguments) + kernel->argument_bytes));
-    return result && stream_settings_of(stream)->queued ? pumice_stream_wait(stream) : PUMICE_OK;
+    return submit(stream, &n, arguments);
 }

@@ -5,9 +5,10 @@
 #include "runtime/gpu/kernel.h"
 
 #include <pumice/kernel.h>
+#include <string.h>
 
-/* PUMICE_PARALLEL_FOR and PUMICE_PARALLEL_REDUCE, at once, on up to `workers` threads. The extents are not
- * checked and the arguments may take a kilobyte. They fail only on a GPU. */
+/* PUMICE_PARALLEL_FOR and PUMICE_PARALLEL_REDUCE, at once, on up to `workers` threads. The range is extents,
+ * which are not checked, and the arguments may take a kilobyte. They fail only on a GPU. */
 #define KERNEL_FOR(stream, workers, name, extents, ...)                                                      \
     PUMICE_WITH_ARGUMENTS(                                                                                   \
         name, extents, (__VA_ARGS__),                                                                        \
@@ -19,14 +20,24 @@
 
 pumice_status kernel_run(pumice_stream *stream, int workers, const pumice_kernel *kernel,
                          const int64_t *extents, const void *arguments, void *result);
-pumice_status kernel_run_on_gpu(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
-                                const void *arguments, void *result);
-void kernel_run_on_cpu(pumice_stream *stream, int workers, const pumice_kernel *kernel,
-                       const int64_t *extents, const void *arguments, void *result);
+
+/* A launch. Its arrays have the slowest axis first. */
+typedef struct kernel_call {
+    const pumice_kernel *kernel;
+    const int64_t *extents;
+    const int64_t *firsts, *steps; /* NULL for 0 and 1 */
+    const void *arguments;
+    void *result;   /* NULL unless it is a reduction */
+    void *partials; /* KERNEL_PARTIAL_BYTES of a GPU's memory, if `result` is there too */
+} kernel_call;
+
+enum { KERNEL_PARTIAL_BYTES = GPU_MAILBOX_BYTES };
+
+pumice_status kernel_run_on_gpu(pumice_stream *stream, const kernel_call *call);
+void kernel_run_on_cpu(pumice_stream *stream, int workers, const kernel_call *call);
 
 /* The same for a kernel of unknown cost: its history decides how many of the workers are worth using. */
-void kernel_run_adaptive(pumice_stream *stream, int workers, const pumice_kernel *kernel,
-                         const int64_t *extents, const void *arguments, void *result);
+void kernel_run_adaptive(pumice_stream *stream, int workers, const kernel_call *call);
 
 gpu_kernel kernel_for_gpu(const pumice_kernel *kernel);
 
@@ -47,7 +58,24 @@ static inline int64_t kernel_index_count(const pumice_kernel *kernel, const int6
     return (int64_t)count;
 }
 
-/* Joins the values of equal subtrees of a reduction in kernel.h's order, and writes the result. */
-void kernel_join_partials(const pumice_kernel *kernel, int64_t count, uint64_t *partials, void *result);
+static inline int64_t kernel_first(const kernel_call *call, int axis)
+{
+    return call->firsts != NULL ? call->firsts[axis] : 0;
+}
+
+static inline int64_t kernel_step(const kernel_call *call, int axis)
+{
+    return call->steps != NULL ? call->steps[axis] : 1;
+}
+
+/* Whether a reduction is argmin or argmax. Their part is a value in 8 bytes, and then a position. */
+static inline bool kernel_finds_index(const pumice_kernel *kernel)
+{
+    return kernel->result_bytes == 16 &&
+           (strcmp(kernel->operation, "argmin") == 0 || strcmp(kernel->operation, "argmax") == 0);
+}
+
+/* Joins the parts of equal subtrees of a reduction in kernel.h's order, and writes the result. */
+void kernel_join_partials(const kernel_call *call, int64_t count, void *partials);
 
 #endif

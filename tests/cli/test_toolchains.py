@@ -53,7 +53,7 @@ def compiled(tmp_path_factory):
 
 
 def is_tuned(kernel):
-    return not kernel.startswith("kernel_")  # the portable ones serve only f64
+    return not kernel.startswith("kernel_")  # the others are portable kernels
 
 
 @pytest.mark.parametrize("arch", INSTRUCTIONS)
@@ -122,6 +122,17 @@ def test_resnet50_needs_few_kernels_and_only_once(tmp_path):
     first, cached = counts()
     assert 0 < first <= 25 and cached == 0
     assert counts() == counts("--size", 32) == counts("--size", 613, 3) == (0, first)
+
+
+@pytest.mark.parametrize("chip", ["sm_90", "gfx1151", "gfx942"])
+@pytest.mark.parametrize(("program", "kernels"), [("test_kernel_groups", 10), ("test_kernel_ranges", 6)])
+def test_real_compilers_take_groups_atomics_and_operators(chip, program, kernels, tmp_path):
+    """The kernels do nothing, so each of the program's tests stops at its first check."""
+    device, compiler = ("cuda", "libnvrtc.so.13") if chip == "sm_90" else ("hip", "libhiprtc.so.6")
+    variables = {"LD_PRELOAD": TOOLS / "lib" / compiler, "GPUSIM_IDLE": 1, "PUMICE_CACHE_DIR": tmp_path}
+    result = on(chip, BUILD / "tests" / program, TEST_DEVICE=device, PUMICE_LOG=1, **variables)
+    assert "cannot compile" not in result.stdout + result.stderr
+    assert result.stderr.count("pumice: compiled ") >= kernels
 
 
 def test_a_second_process_compiles_nothing(compiled):

@@ -2,8 +2,8 @@
 # named <program>.<chip>, and has the label `quick` or `gpu`.
 
 set(quick_programs test_gpu_memory test_gpu_kernels test_gpu_plans)
-set(shared_programs test_concat test_conv test_graph_random test_matmul test_norm test_pointwise test_pool
-    test_reduce test_softmax)
+set(shared_programs test_blas test_concat test_conv test_graph_random test_kernel_groups
+    test_kernel_ranges test_matmul test_norm test_pointwise test_pool test_reduce test_softmax)
 
 foreach(program ${quick_programs} test_sim_faults test_sim_rules)
   add_executable(${program} ${program}.c)
@@ -52,9 +52,10 @@ set_property(TEST test_sim_faults.cuda test_sim_faults.hip APPEND PROPERTY ENVIR
 
 # What `make gpu-bundle` packs.
 set(bundle_programs ${quick_programs} ${shared_programs})
-add_custom_target(gpu_bundle DEPENDS pumice_cli resnet50 ${bundle_programs})
+add_custom_target(gpu_bundle DEPENDS pumice_cli examples ${bundle_programs})
 install(TARGETS ${bundle_programs} DESTINATION tests COMPONENT bundle EXCLUDE_FROM_ALL)
-install(TARGETS resnet50 pumice_cli pumice RUNTIME DESTINATION bin COMPONENT bundle EXCLUDE_FROM_ALL
+install(TARGETS babelstream conjugate_gradients lattice_boltzmann resnet50 stencil pumice_cli pumice
+        RUNTIME DESTINATION bin COMPONENT bundle EXCLUDE_FROM_ALL
         LIBRARY DESTINATION lib COMPONENT bundle EXCLUDE_FROM_ALL NAMELINK_SKIP)
 file(REAL_PATH ${cmocka_LINK_LIBRARIES} cmocka_file)
 install(FILES ${cmocka_file} DESTINATION lib RENAME libcmocka.so.0 COMPONENT bundle EXCLUDE_FROM_ALL)

@@ -87,6 +87,20 @@ extern "C" void *memcpy(void *, const void *, __SIZE_TYPE__) noexcept;
 #define __shfl_xor_sync(mask, word, distance) gpusim_permute(word, (int)threadIdx.x ^ (distance))
 #define __umul64hi(a, b) ((unsigned long)((unsigned __int128)(a) * (b) >> 64))
 #define __int_as_float(bits) __builtin_bit_cast(float, bits)
+#define atomicExch(address, value) __atomic_exchange_n(address, value, __ATOMIC_RELAXED)
+#define atomicCAS __sync_val_compare_and_swap
+
+template <typename T> static inline T gpusim_flushed(T x) { return x; }
+static inline float gpusim_flushed(float x) { return __builtin_fabsf(x) < 0x1p-126F ? __builtin_copysignf(0, x) : x; }
+
+template <typename T> static inline T atomicAdd(T *address, T value)
+{
+    T old = *address, sum;
+    do
+        sum = gpusim_flushed(gpusim_flushed(old) + gpusim_flushed(value));
+    while (!__atomic_compare_exchange(address, &old, &sum, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    return old;
+}
 
 /* In place of the library's one file of assembly. */
 #define SRC_RUNTIME_GPU_KERNELS_PTX_H
@@ -134,6 +148,10 @@ GPUSIM_MATHS(GPUSIM_UNARY, GPUSIM_BINARY)
 #define __builtin_amdgcn_s_barrier() gpusim->barrier()
 #define __builtin_amdgcn_s_sleep(time) gpusim->poll()
 #define __hip_atomic_load(address, ...) gpusim_polling_load(address)
+#define __hip_atomic_fetch_add(address, value, order, scope) __atomic_fetch_add(address, value, order)
+#define __hip_atomic_exchange(address, value, order, scope) __atomic_exchange_n(address, value, order)
+#define __hip_atomic_compare_exchange_strong(address, expected, value, order, failure_order, scope) \
+    __atomic_compare_exchange_n(address, expected, value, false, order, failure_order)
 #define __builtin_amdgcn_ds_bpermute(byte, word) ((int)gpusim_permute(word, (byte) / 4))
 
 #define GPUSIM_VECTOR(type, count) type __attribute__((vector_size(sizeof(type) * count)))

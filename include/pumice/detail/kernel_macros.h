@@ -57,11 +57,10 @@ static const pumice_shared_text *pumice_shared_texts PUMICE_UNUSED;
     PUMICE_INLINE type name parameters { PUMICE_EXACT_PRAGMA __VA_ARGS__ } \
     struct pumice_kernel /* takes the semicolon */
 
-/* The forms that an index, an extent and a parameter take. */
+/* The forms that an index and a parameter take. */
 
 #define PUMICE_INDEX_DECLARED(axis, name) , const int64_t name PUMICE_UNUSED
-#define PUMICE_INDEX_PASSED(axis, name) , (axis == 0 ? pumice_inner : pumice_at.index[axis])
-#define PUMICE_EXTENT(axis, extent) (int64_t)(extent),
+#define PUMICE_INDEX_PASSED(axis, name) , (axis == 0 ? pumice_inner : pumice_index_at(&pumice_at, axis, 0))
 
 #define PUMICE_FIELD(unused, item) PUMICE_ON_PAIR(PUMICE_FIELD_PAIR, item)
 #define PUMICE_FIELD_PAIR(type, name) type name;
@@ -81,7 +80,15 @@ PUMICE_INLINE void pumice_cursor_copy(int rank, const pumice_cursor *from, pumic
     for (int axis = 0; axis < rank; axis++) {
         to->extents[axis] = from->extents[axis];
         to->index[axis] = from->index[axis];
+        to->first[axis] = from->first[axis];
+        to->step[axis] = from->step[axis];
     }
+}
+
+/* The distance from the first index may not fit, though the index does. */
+PUMICE_INLINE int64_t pumice_index_at(const pumice_cursor *at, int axis, int64_t ahead)
+{
+    return (int64_t)((uint64_t)at->first[axis] + (uint64_t)(at->index[axis] + ahead) * (uint64_t)at->step[axis]);
 }
 
 PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cursor *at)
@@ -105,6 +112,12 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
 #define PUMICE_LOOP_PARAMETERS \
     const void *pumice_arguments, pumice_cursor *pumice_place, int64_t pumice_count, void *pumice_result PUMICE_UNUSED
 
+#define PUMICE_ROW(name, indices, parameters, prefix, inner) \
+    for (int64_t pumice_step = 0; pumice_step < pumice_run; pumice_step++) { \
+        const int64_t pumice_inner = inner; \
+        prefix name##_pumice_body(0 PUMICE_EACH(PUMICE_INDEX_PASSED, indices) PUMICE_EACH(PUMICE_PASSED, parameters)); \
+    }
+
 /* Runs `prefix body(...)` on the next pumice_count indices, a row at a time. The arguments and the cursor are
  * copied so that the compiler knows that the body's stores leave them alone. */
 #define PUMICE_WALK(name, indices, parameters, prefix) \
@@ -113,16 +126,16 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
     pumice_cursor pumice_at; \
     pumice_cursor_copy(name##_pumice_rank, pumice_place, &pumice_at); \
     for (int64_t pumice_done = 0; pumice_done < pumice_count;) { \
-        const int64_t pumice_first = pumice_at.index[0]; \
+        const int64_t pumice_first = pumice_index_at(&pumice_at, 0, 0); \
         int64_t pumice_run = pumice_count - pumice_done; \
         int32_t pumice_narrow_step = 0; \
-        if (name##_pumice_rank > 1 && pumice_run > pumice_at.extents[0] - pumice_first) \
-            pumice_run = pumice_at.extents[0] - pumice_first; \
-        for (int64_t pumice_step = 0; pumice_step < pumice_run; pumice_step++) { \
-            const int64_t pumice_inner = \
-                pumice_narrow ? (int32_t)pumice_first + pumice_narrow_step++ : pumice_first + pumice_step; \
-            prefix name##_pumice_body(0 PUMICE_EACH(PUMICE_INDEX_PASSED, indices) \
-                                        PUMICE_EACH(PUMICE_PASSED, parameters)); \
+        if (name##_pumice_rank > 1 && pumice_run > pumice_at.extents[0] - pumice_at.index[0]) \
+            pumice_run = pumice_at.extents[0] - pumice_at.index[0]; \
+        if (__builtin_expect(pumice_at.step[0] == 1, 1)) { \
+            PUMICE_ROW(name, indices, parameters, prefix, \
+                       pumice_narrow ? (int32_t)pumice_first + pumice_narrow_step++ : pumice_first + pumice_step) \
+        } else { \
+            PUMICE_ROW(name, indices, parameters, prefix, pumice_index_at(&pumice_at, 0, pumice_step)) \
         } \
         pumice_cursor_advance(name##_pumice_rank, pumice_run, &pumice_at); \
         pumice_done += pumice_run; \
@@ -166,79 +179,42 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
         &name##_pumice_history, PUMICE_TEXT indices, body_text, name##_pumice_parameters, &pumice_shared_texts, \
         __VA_ARGS__}
 
-#define PUMICE_DEFINE_KERNEL(name, indices, parameters, ...) \
+#define PUMICE_DEFINE_LOOP(name, operation, indices, parameters, ...) \
     PUMICE_DEFINE_BODY(name, void, indices, parameters, __VA_ARGS__) \
     PUMICE_INLINE void name##_pumice_loop(bool pumice_narrow, PUMICE_LOOP_PARAMETERS) \
     { \
         PUMICE_WALK(name, indices, parameters, ); \
     } \
-    PUMICE_DESCRIBE(name, indices, parameters, #__VA_ARGS__, NULL, NULL, 0, NULL)
+    PUMICE_DESCRIBE(name, indices, parameters, #__VA_ARGS__, "void", operation, 0, NULL)
 
-/* Reductions. */
+/* Launches. `call` sees pumice_axes, pumice_arguments and, where every axis is an extent, pumice_extents. */
 
-#define PUMICE_IS_FLOAT(type) ((type)1 / 2 > 0)
-#define PUMICE_IS_UNSIGNED(type) ((type)-1 > 0)
-#define PUMICE_HIGHEST(type) \
-    (PUMICE_IS_FLOAT(type) ? (type)(PUMICE_IS_FLOAT(type) ? __builtin_inf() : 0) \
-                           : (type)(UINT64_MAX >> (64 - 8 * sizeof(type) + !PUMICE_IS_UNSIGNED(type))))
+#define PUMICE_AXIS(unused, item) PUMICE_SECOND(PUMICE_IF_LIST item, PUMICE_AXIS_OF_1, ~)(item),
+#define PUMICE_IF_LIST(...) ~, PUMICE_FOURTH(__VA_ARGS__, PUMICE_AXIS_OF_3, PUMICE_AXIS_OF_2, PUMICE_AXIS_OF_1, ~),
+#define PUMICE_FOURTH(a, b, c, d, ...) d
+#define PUMICE_AXIS_OF_1(extent) {0, (int64_t)(extent), 1, true}
+#define PUMICE_AXIS_OF_2(span) PUMICE_SPAN(PUMICE_UNWRAP span, 1)
+#define PUMICE_AXIS_OF_3(span) PUMICE_SPAN(PUMICE_UNWRAP span)
+#define PUMICE_SPAN(...) PUMICE_SPAN_NOW(__VA_ARGS__)
+#define PUMICE_SPAN_NOW(first, end, step) {(int64_t)(first), (int64_t)(end), (int64_t)(step), false}
+#define PUMICE_EXTENT(following, unused) pumice_axes[pumice_last_axis - following].end,
+#define PUMICE_AND_IS_EXTENT(axis, unused) & pumice_axes[axis].is_extent
 
-#define PUMICE_IDENTITY_sum(type) (type)0
-#define PUMICE_IDENTITY_product(type) (type)1
-#define PUMICE_IDENTITY_min(type) PUMICE_HIGHEST(type)
-#define PUMICE_IDENTITY_max(type) (type)(PUMICE_IS_UNSIGNED(type) ? 0 : -PUMICE_HIGHEST(type) - 1)
-#define PUMICE_COMBINE_sum(a, b) (a + b)
-#define PUMICE_COMBINE_product(a, b) (a * b)
-#define PUMICE_COMBINE_min(a, b) (((b < a) | (b != b)) ? b : a)
-#define PUMICE_COMBINE_max(a, b) (((b > a) | (b != b)) ? b : a)
-
-/* The terms go through a buffer, so that their order does not depend on where rows end. */
-#define PUMICE_DEFINE_REDUCTION(name, type, operation, indices, parameters, ...) \
-    PUMICE_ASSERT(sizeof(type) <= 8, "a reduction's type is an integer type, float or double"); \
-    PUMICE_DEFINE_BODY(name, type, indices, parameters, __VA_ARGS__) \
-    PUMICE_INLINE void *name##_pumice_result(type *pumice_result) \
-    { \
-        return pumice_result; \
-    } \
-    PUMICE_INLINE void name##_pumice_combine(void *pumice_earlier, const void *pumice_later) \
-    { \
-        PUMICE_EXACT_PRAGMA \
-        const type pumice_a = *(type *)pumice_earlier; \
-        const type pumice_b = *(const type *)pumice_later; \
-        *(type *)pumice_earlier = (type)PUMICE_COMBINE_##operation(pumice_a, pumice_b); \
-    } \
-    PUMICE_INLINE void name##_pumice_fold(int pumice_width, type *pumice_lanes, const type *pumice_terms) \
-    { \
-        for (int pumice_lane = 0; pumice_lane < pumice_width; pumice_lane++) \
-            name##_pumice_combine(pumice_lanes + pumice_lane, pumice_terms + pumice_lane); \
-    } \
-    PUMICE_INLINE void name##_pumice_loop(bool pumice_narrow, PUMICE_LOOP_PARAMETERS) \
-    { \
-        PUMICE_EXACT_PRAGMA \
-        type pumice_terms[PUMICE_REDUCTION_BLOCK + PUMICE_REDUCTION_LANES] __attribute__((aligned(64))); \
-        type pumice_lanes[PUMICE_REDUCTION_LANES] __attribute__((aligned(64))); \
-        for (int pumice_lane = 0; pumice_lane < PUMICE_REDUCTION_LANES; pumice_lane++) \
-            pumice_lanes[pumice_lane] = pumice_terms[pumice_count + pumice_lane] = PUMICE_IDENTITY_##operation(type); \
-        PUMICE_WALK(name, indices, parameters, pumice_terms[pumice_done + pumice_step] =); \
-        for (int64_t pumice_term = 0; pumice_term < pumice_count; pumice_term += PUMICE_REDUCTION_LANES) \
-            name##_pumice_fold(PUMICE_REDUCTION_LANES, pumice_lanes, pumice_terms + pumice_term); \
-        name##_pumice_fold(16, pumice_lanes, pumice_lanes + 16); \
-        name##_pumice_fold(8, pumice_lanes, pumice_lanes + 8); \
-        name##_pumice_fold(4, pumice_lanes, pumice_lanes + 4); \
-        name##_pumice_fold(2, pumice_lanes, pumice_lanes + 2); \
-        name##_pumice_fold(1, pumice_lanes, pumice_lanes + 1); \
-        *(type *)pumice_result = pumice_lanes[0]; \
-    } \
-    PUMICE_DESCRIBE(name, indices, parameters, #__VA_ARGS__, #type, #operation, sizeof(type), name##_pumice_combine)
-
-/* Launches. `call` sees pumice_extents and pumice_arguments. */
-
-#define PUMICE_WITH_ARGUMENTS(name, extents, arguments, call) \
+#define PUMICE_WITH_ARGUMENTS(name, range, arguments, call) \
     __extension__({ \
-        PUMICE_ASSERT(PUMICE_LENGTH extents == name##_pumice_rank, "give one extent for each index of " #name); \
-        const int64_t pumice_extents[] = {PUMICE_EACH(PUMICE_EXTENT, extents)}; \
+        PUMICE_ASSERT(PUMICE_LENGTH range == name##_pumice_rank, "give one extent for each index of " #name); \
+        const int pumice_last_axis = name##_pumice_rank - 1; \
+        const pumice_axis pumice_axes[] = {PUMICE_EACH(PUMICE_AXIS, range)}; \
+        const int64_t pumice_extents[] PUMICE_UNUSED = {PUMICE_EACH(PUMICE_EXTENT, range)}; \
         const name##_pumice_arguments pumice_arguments = {PUMICE_UNWRAP arguments}; \
         call; \
     })
+
+#define PUMICE_LAUNCH(stream, name, range, arguments, result, on_device) \
+    PUMICE_WITH_ARGUMENTS(name, range, arguments, \
+        __builtin_expect((on_device ? 0 : 1) PUMICE_EACH(PUMICE_AND_IS_EXTENT, range), 1) \
+            ? pumice_kernel_launch(stream, &name##_pumice_kernel, pumice_extents, &pumice_arguments, result) \
+            : pumice_kernel_launch_over(stream, &name##_pumice_kernel, pumice_axes, &pumice_arguments, result, on_device))
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

@@ -11,16 +11,26 @@ enum {
     PUMICE_KERNEL_MAX_ARGUMENT_BYTES = 384,
     PUMICE_REDUCTION_BLOCK = 1024,
     PUMICE_REDUCTION_LANES = 32,
+    PUMICE_REDUCTION_MAX_BYTES = 128,
 };
+
+/* One axis of a range, as the caller wrote it. */
+typedef struct pumice_axis {
+    int64_t first, end, step;
+    bool is_extent; /* only `end` was given */
+} pumice_axis;
 
 /* A place in a range. Axis 0 is the one that moves fastest. */
 typedef struct pumice_cursor {
     int64_t extents[PUMICE_KERNEL_MAX_RANK];
-    int64_t index[PUMICE_KERNEL_MAX_RANK];
+    int64_t index[PUMICE_KERNEL_MAX_RANK]; /* counts from 0; the body sees first + index * step */
+    int64_t first[PUMICE_KERNEL_MAX_RANK];
+    int64_t step[PUMICE_KERNEL_MAX_RANK];
+    int64_t position; /* how many terms come before a reduction's block; the library moves it */
 } pumice_cursor;
 
 /* Runs the next `count` indices and moves the cursor past them. A reduction takes one block at most, and
- * writes its value to `result`. */
+ * writes its part to `result`. */
 typedef void (*pumice_native_loop)(const void *arguments, pumice_cursor *cursor, int64_t count, void *result);
 
 typedef struct pumice_kernel_parameter {
@@ -45,7 +55,7 @@ typedef struct pumice_kernel {
     const char *name, *file;
     int32_t line, rank;
     size_t argument_bytes;
-    pumice_native_loop loops[3]; /* for the baseline, for AVX2 with rows below 2^31, and for AVX-512 */
+    pumice_native_loop loops[3]; /* for the baseline, for AVX2 with a 32-bit last index, and for AVX-512 */
     pumice_kernel_history *history;
 
     /* For a device that compiles at run time. */
@@ -53,15 +63,21 @@ typedef struct pumice_kernel {
     const pumice_kernel_parameter *(*parameters)(void); /* ends with a NULL name */
     const pumice_shared_text *const *shared;            /* the file's list */
 
-    /* NULL and 0 unless it is a reduction. */
-    const char *result_type, *operation;
-    size_t result_bytes;
+    const char *result_type, *operation; /* "void", and "loop" or "group", unless it is a reduction */
+
+    /* 0 and NULL unless it is a reduction. */
+    size_t result_bytes; /* of a part */
     void (*combine)(void *earlier, const void *later);
 } pumice_kernel;
 
 /* `extents` has the slowest first. `result` is NULL unless the kernel is a reduction. */
 PUMICE_API pumice_status pumice_kernel_launch(pumice_stream *stream, const pumice_kernel *kernel,
                                               const int64_t *extents, const void *arguments, void *result);
+
+/* The same with offsets and steps, or with a result in device memory. */
+PUMICE_API pumice_status pumice_kernel_launch_over(pumice_stream *stream, const pumice_kernel *kernel,
+                                                   const pumice_axis *axes, const void *arguments,
+                                                   void *result, bool on_device);
 
 PUMICE_END
 

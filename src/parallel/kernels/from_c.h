@@ -1,5 +1,6 @@
 /* Makes a portable kernel's text, which a C preprocessor has been over, mean to a C++ compiler what it meant
  * to the C one. */
+#include "parallel/kernels/atomics.h"
 #include "parallel/kernels/range.h"
 #include "runtime/gpu/kernels/maths.h"
 
@@ -16,6 +17,21 @@ ALWAYS_INLINE long labs(long x)
 ALWAYS_INLINE long long llabs(long long x)
 {
     return labs(x);
+}
+
+ALWAYS_INLINE int pumice_thread_in_group(void)
+{
+    return thread_index();
+}
+
+ALWAYS_INLINE int pumice_threads_in_group(void)
+{
+    return THREADS;
+}
+
+ALWAYS_INLINE void pumice_wait_for_group(int size)
+{
+    barrier();
 }
 
 #define restrict __restrict__

@@ -4,12 +4,19 @@
 
 #include "runtime/gpu/kernels/divider.h"
 
-/* It leads the kernel's parameter, and the caller's arguments follow. */
+/* It leads the kernel's parameter, and the caller's arguments follow. Its size is a multiple of 16. */
 typedef struct pumice_range {
     int64_t count;
-    int64_t rounds;     /* that each block of a reduction takes; a power of two */
-    void *partials;     /* 8 bytes for each block of a reduction */
     divider extents[7]; /* the slowest first */
+    int64_t firsts[7], steps[7];
+
+    /* For a reduction. */
+    int64_t parts;
+    int64_t rounds; /* in a part; a power of two */
+    void *partials; /* one for each part */
+    void *result;   /* NULL if the host joins the parts */
+    int64_t joins;  /* this launch joins the parts that the one before made */
+    int64_t unused;
 } pumice_range;
 
 #endif
