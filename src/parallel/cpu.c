@@ -94,7 +94,7 @@ static void write_indices(const kernel_call *call, int64_t position, int64_t *in
 {
     const int rank = call->kernel->rank;
     const bool empty = kernel_index_count(call->kernel, call->extents) == 0;
-    pumice_cursor cursor;
+    pumice_cursor cursor = {0};
     seek(call, position, &cursor);
     for (int axis = 0; axis < rank; axis++)
         indices[rank - 1 - axis] = empty ? -1 : pumice_index_at(&cursor, axis, 0);
