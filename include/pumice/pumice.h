@@ -2,6 +2,7 @@
 #ifndef PUMICE_H
 #define PUMICE_H
 
+#include <pumice/algorithm.h>
 #include <pumice/atomic.h>
 #include <pumice/blas.h>
 #include <pumice/conv.h>

@@ -7,7 +7,7 @@
 #include "nn/pool/pool.h"
 #include "nn/reduce/reduce.h"
 #include "nn/softmax/softmax.h"
-#include "parallel/blas/blas.h"
+#include "parallel/launch.h"
 #include "runtime/gpu/kernel.h"
 
 static const op_row *const operations[] = {&matmul_op, &conv_op,   &pointwise_op, &concat_op,
@@ -19,8 +19,7 @@ static pumice_status list_kernels(const gpu_traits *gpu, gpu_batch *batch)
         for (const solver *const *row = operations[i]->gpu_solvers; *row != NULL; row++)
             if ((*row)->list_kernels != NULL)
                 TRY((*row)->list_kernels(gpu, batch));
-    TRY(blas_list_kernels_f32(batch));
-    return blas_list_kernels_f64(batch);
+    return parallel_list_kernels(batch);
 }
 
 pumice_status pumice_gpu_compile(const char *arch, pumice_binary_visitor visit, void *context)

@@ -40,6 +40,7 @@ void kernel_run_on_cpu(pumice_stream *stream, int workers, const kernel_call *ca
 void kernel_run_adaptive(pumice_stream *stream, int workers, const kernel_call *call);
 
 gpu_kernel kernel_for_gpu(const pumice_kernel *kernel);
+pumice_status parallel_list_kernels(gpu_batch *batch);
 
 /* Defines a solver's `list_kernels`, for one that launches the kernel `name`. */
 #define KERNEL_LIST(function, name)                                                                          \

@@ -2,7 +2,7 @@
 # named <program>.<chip>, and has the label `quick` or `gpu`.
 
 set(quick_programs test_gpu_memory test_gpu_kernels test_gpu_plans)
-set(shared_programs test_blas test_concat test_conv test_graph_random test_kernel_groups
+set(shared_programs test_algorithm test_blas test_concat test_conv test_graph_random test_kernel_groups
     test_kernel_ranges test_matmul test_norm test_pointwise test_pool test_reduce test_softmax)
 
 foreach(program ${quick_programs} test_sim_faults test_sim_rules)

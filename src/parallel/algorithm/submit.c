@@ -1,0 +1,89 @@
+/* Checking an algorithm's call, and running it as an operation. */
+#include "op/solver.h"
+#include "parallel/algorithm/algorithm.h"
+#include "runtime/cpu/parallel.h"
+#include "runtime/stream.h"
+
+_Static_assert(sizeof(algorithm) <= NODE_ATTRIBUTE_BYTES, "a call is a node's attributes");
+
+static const char *prepare(const node *n, solution *s)
+{
+    const algorithm *a = NODE_ATTRIBUTES(const algorithm, n);
+    s->seconds = 1e-9 * a->nanoseconds * (double)a->arrays[0].count;
+    s->workers = cpu_workers_for(s->workers, s->seconds);
+    s->workspace_bytes = a->workspace_bytes != NULL ? a->workspace_bytes(a, s->gpu != NULL) : 0;
+    return NULL;
+}
+
+static pumice_status run(pumice_stream *stream, const node *n, const solution *s, const void *packed,
+                         void *workspace)
+{
+    (void)packed;
+    const algorithm *a = NODE_ATTRIBUTES(const algorithm, n);
+    return a->run(stream, s->workers, a, workspace);
+}
+
+static void describe(const node *n, char *text, size_t size)
+{
+    const algorithm *a = NODE_ATTRIBUTES(const algorithm, n);
+    (void)snprintf(text, size, "%s of %" PRId64, a->name, a->arrays[0].count);
+}
+
+static const solver portable = {.name = "portable", .prepare = prepare, .run = run};
+static const solver *const solvers[] = {&portable, NULL};
+static const op_row algorithm_op = {
+    .name = "algorithm", .opaque = true, .describe = describe, .solvers = solvers, .gpu_solvers = solvers};
+
+static size_t bytes_of(const algorithm_array *array)
+{
+    return (size_t)array->count * array->element_bytes;
+}
+
+static pumice_status check_array(pumice_stream *stream, const char *name, const algorithm_array *array)
+{
+    const size_t size = array->element_bytes;
+    if (size != 1 && size != 2 && size != 4 && size != 8)
+        return fail(PUMICE_INVALID, "%s: an element of %s has %zu bytes, and must have 1, 2, 4 or 8", name,
+                    array->name, size);
+    if (array->count < 0 || array->count > MAX_ELEMENTS)
+        return fail(PUMICE_INVALID, "%s: %s has %" PRId64 " elements, and must have from 0 to 2^56", name,
+                    array->name, array->count);
+    if (array->count == 0)
+        return PUMICE_OK;
+    if (array->data == NULL || (uintptr_t)array->data & (size - 1))
+        return fail(PUMICE_INVALID, "%s: %s is %s", name, array->name,
+                    array->data == NULL ? "NULL" : "not aligned to its elements");
+    const pumice_status status =
+        stream_checks_memory(stream) ? stream_check_memory(stream, array->data, bytes_of(array)) : PUMICE_OK;
+    return status == PUMICE_OK ? status : fail(status, "%s: %s: %s", name, array->name, pumice_last_error());
+}
+
+static bool overlap(const algorithm_array *a, const algorithm_array *b)
+{
+    return a->count > 0 && b->count > 0 && (uintptr_t)a->data < (uintptr_t)b->data + bytes_of(b) &&
+           (uintptr_t)b->data < (uintptr_t)a->data + bytes_of(a);
+}
+
+pumice_status algorithm_submit(pumice_stream *stream, const algorithm *a)
+{
+    if (stream == NULL)
+        return fail(PUMICE_INVALID, "%s: the stream is NULL", a->name);
+    for (int i = 0; i < COUNT_OF(a->arrays) && a->arrays[i].name != NULL; i++) {
+        const algorithm_array *array = &a->arrays[i];
+        TRY(check_array(stream, a->name, array));
+        for (const algorithm_array *other = a->arrays; other < array; other++)
+            if ((array->is_written || other->is_written) && overlap(array, other))
+                return fail(PUMICE_INVALID, "%s: %s and %s overlap", a->name, other->name, array->name);
+    }
+    node n;
+    node_init(&n, &algorithm_op);
+    *NODE_ATTRIBUTES(algorithm, &n) = *a;
+    return op_submit(stream, &n, NULL);
+}
+
+pumice_status algorithm_check_type(const char *name, pumice_number type)
+{
+    if (type < PUMICE_NUMBER_I32 || type > PUMICE_NUMBER_F64)
+        return fail(PUMICE_INVALID, "%s: the type is %d, which is no pumice_number", name, (int)type);
+    return PUMICE_OK;
+}
