@@ -94,8 +94,8 @@ test-clang: test-packages
 # Without address randomisation, of which recent kernels have more than ThreadSanitizer can take.
 test-threads: test-packages
 	$(CONFIGURE_TESTS) -B build/threads -DPUMICE_SANITIZE=thread
-	cmake --build build/threads --target test_threads test_stream test_kernel test_gpu_memory
-	setarch -R $(CTEST) build/threads -R '^test_((threads|stream|kernel)\.generic|gpu_memory\.sm_90)'
+	cmake --build build/threads --target test_threads test_stream test_kernel test_split test_gpu_memory
+	setarch -R $(CTEST) build/threads -R '^test_((threads|stream|kernel|split)\.generic|gpu_memory\.sm_90)'
 
 lint: configure-all
 	@scripts/install-packages lint

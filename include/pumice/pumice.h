@@ -17,6 +17,7 @@
 #include <pumice/pointwise.h>
 #include <pumice/pool.h>
 #include <pumice/reduce.h>
+#include <pumice/split.h>
 #include <pumice/status.h>
 #include <pumice/stream.h>
 #include <pumice/tensor.h>

@@ -80,8 +80,14 @@ static const solver *const solvers[] = {&native_solver, NULL};
 static const op_row kernel_op = {
     .name = "kernel", .opaque = true, .describe = describe_node, .solvers = solvers, .gpu_solvers = solvers};
 
-static pumice_status check_range(const pumice_kernel *kernel, const int64_t *extents)
+pumice_status kernel_check(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
+                           const void *result)
 {
+    if (!stream || (kernel->combine && !result))
+        return fail(PUMICE_INVALID, "kernel %s: the %s is NULL", kernel->name, stream ? "result" : "stream");
+    if (kernel->argument_bytes > PUMICE_KERNEL_MAX_ARGUMENT_BYTES)
+        return fail(PUMICE_INVALID, "kernel %s: its parameters take %zu bytes, over the limit of %d",
+                    kernel->name, kernel->argument_bytes, PUMICE_KERNEL_MAX_ARGUMENT_BYTES);
     int64_t count = 1;
     bool fits = true;
     bool empty = false;
@@ -98,7 +104,7 @@ static pumice_status check_range(const pumice_kernel *kernel, const int64_t *ext
 }
 
 /* A pointer may be NULL, or one past the end. Those within structs are not seen. */
-static pumice_status check_pointers(pumice_stream *stream, const pumice_kernel *kernel, const char *arguments)
+pumice_status kernel_check_pointers(pumice_stream *stream, const pumice_kernel *kernel, const char *arguments)
 {
     for (const pumice_kernel_parameter *p = kernel->parameters(); p->name != NULL; p++) {
         const char *address = NULL;
@@ -115,35 +121,21 @@ static pumice_status check_pointers(pumice_stream *stream, const pumice_kernel *
 
 static pumice_status check_result(pumice_stream *stream, const pumice_kernel *kernel, const void *result)
 {
-    const size_t bytes = kernel_finds_index(kernel) ? (1 + (size_t)kernel->rank) * 8 : kernel->result_bytes;
-    const pumice_status status = stream_check_memory(stream, result, bytes);
+    const pumice_status status = stream_check_memory(stream, result, kernel_value_bytes(kernel));
     return status == PUMICE_OK ? status
                                : fail(status, "kernel %s: the result: %s", kernel->name, pumice_last_error());
 }
 
 /* The node's launch lacks only the arguments. */
-static pumice_status submit(pumice_stream *stream, node *n, const void *arguments)
+static inline pumice_status submit(pumice_stream *stream, node *n, const void *arguments)
 {
     launch *l = NODE_ATTRIBUTES(launch, n);
-    const pumice_kernel *kernel = l->kernel;
-    if (!stream || (kernel->combine && !l->result))
-        return fail(PUMICE_INVALID, "kernel %s: the %s is NULL", kernel->name, stream ? "result" : "stream");
-    if (kernel->argument_bytes > PUMICE_KERNEL_MAX_ARGUMENT_BYTES)
-        return fail(PUMICE_INVALID, "kernel %s: its parameters take %zu bytes, over the limit of %d",
-                    kernel->name, kernel->argument_bytes, PUMICE_KERNEL_MAX_ARGUMENT_BYTES);
-    TRY(check_range(kernel, l->extents));
-    if (stream_checks_memory(stream)) {
-        TRY(check_pointers(stream, kernel, arguments));
-        if (l->on_device)
-            TRY(check_result(stream, kernel, l->result));
-    }
-
-    memcpy(l->arguments, arguments, kernel->argument_bytes);
+    memcpy(l->arguments, arguments, l->kernel->argument_bytes);
     if (stream_settings_of(stream)->recording) {
         node_init(n, &kernel_op);
         return op_submit(stream, n, NULL);
     }
-    TRY(stream_submit(stream, run_launch, l, offsetof(launch, arguments) + kernel->argument_bytes));
+    TRY(stream_submit(stream, run_launch, l, offsetof(launch, arguments) + l->kernel->argument_bytes));
     const bool waits = l->result && !l->on_device && stream_settings_of(stream)->queued;
     return waits ? pumice_stream_wait(stream) : PUMICE_OK;
 }
@@ -151,6 +143,9 @@ static pumice_status submit(pumice_stream *stream, node *n, const void *argument
 pumice_status pumice_kernel_launch(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
                                    const void *arguments, void *result)
 {
+    TRY(kernel_check(stream, kernel, extents, result));
+    if (stream_checks_memory(stream))
+        TRY(kernel_check_pointers(stream, kernel, arguments));
     node n;
     launch *l = NODE_ATTRIBUTES(launch, &n);
     l->kernel = kernel;
@@ -161,8 +156,7 @@ pumice_status pumice_kernel_launch(pumice_stream *stream, const pumice_kernel *k
     return submit(stream, &n, arguments);
 }
 
-/* INT64_MAX stands for any greater number. */
-static int64_t extent_of(const pumice_axis *axis)
+int64_t kernel_axis_extent(const pumice_axis *axis)
 {
     if (axis->is_extent)
         return axis->end;
@@ -175,9 +169,18 @@ static int64_t extent_of(const pumice_axis *axis)
     return later < INT64_MAX ? (int64_t)later + 1 : INT64_MAX;
 }
 
-pumice_status pumice_kernel_launch_over(pumice_stream *stream, const pumice_kernel *kernel,
-                                        const pumice_axis *axes, const void *arguments, void *result,
-                                        bool on_device)
+pumice_status kernel_find_extents(const pumice_kernel *kernel, const pumice_axis *axes, int64_t *extents)
+{
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        if (axes[axis].step == 0)
+            return fail(PUMICE_INVALID, "kernel %s: step %d is 0, and none may be", kernel->name, axis);
+        extents[axis] = kernel_axis_extent(&axes[axis]);
+    }
+    return PUMICE_OK;
+}
+
+pumice_status kernel_submit_over(pumice_stream *stream, const pumice_kernel *kernel, const pumice_axis *axes,
+                                 const void *arguments, void *result, bool on_device)
 {
     node n;
     launch *l = NODE_ATTRIBUTES(launch, &n);
@@ -186,11 +189,24 @@ pumice_status pumice_kernel_launch_over(pumice_stream *stream, const pumice_kern
     l->on_device = on_device;
     l->has_spans = true;
     for (int axis = 0; axis < kernel->rank; axis++) {
-        if (axes[axis].step == 0)
-            return fail(PUMICE_INVALID, "kernel %s: step %d is 0, and none may be", kernel->name, axis);
-        l->extents[axis] = extent_of(&axes[axis]);
+        l->extents[axis] = kernel_axis_extent(&axes[axis]);
         l->firsts[axis] = axes[axis].first;
         l->steps[axis] = axes[axis].step;
     }
     return submit(stream, &n, arguments);
+}
+
+pumice_status pumice_kernel_launch_over(pumice_stream *stream, const pumice_kernel *kernel,
+                                        const pumice_axis *axes, const void *arguments, void *result,
+                                        bool on_device)
+{
+    int64_t extents[PUMICE_KERNEL_MAX_RANK] = {0};
+    TRY(kernel_find_extents(kernel, axes, extents));
+    TRY(kernel_check(stream, kernel, extents, result));
+    if (stream_checks_memory(stream)) {
+        TRY(kernel_check_pointers(stream, kernel, arguments));
+        if (on_device)
+            TRY(check_result(stream, kernel, result));
+    }
+    return kernel_submit_over(stream, kernel, axes, arguments, result, on_device);
 }

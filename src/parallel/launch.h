@@ -76,6 +76,24 @@ static inline bool kernel_finds_index(const pumice_kernel *kernel)
            (strcmp(kernel->operation, "argmin") == 0 || strcmp(kernel->operation, "argmax") == 0);
 }
 
+/* The size of what a reduction's caller gets. */
+static inline size_t kernel_value_bytes(const pumice_kernel *kernel)
+{
+    return kernel_finds_index(kernel) ? (1 + (size_t)kernel->rank) * 8 : kernel->result_bytes;
+}
+
+/* The steps of pumice_kernel_launch_over, which is not called from submitted work. */
+pumice_status kernel_find_extents(const pumice_kernel *kernel, const pumice_axis *axes, int64_t *extents);
+pumice_status kernel_check(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
+                           const void *result);
+pumice_status kernel_check_pointers(pumice_stream *stream, const pumice_kernel *kernel,
+                                    const char *arguments);
+pumice_status kernel_submit_over(pumice_stream *stream, const pumice_kernel *kernel, const pumice_axis *axes,
+                                 const void *arguments, void *result, bool on_device);
+
+/* The step is not 0. INT64_MAX stands for any greater number. */
+int64_t kernel_axis_extent(const pumice_axis *axis);
+
 /* Joins the parts of equal subtrees of a reduction in kernel.h's order, and writes the result. */
 void kernel_join_partials(const kernel_call *call, int64_t count, void *partials);
 

@@ -3,7 +3,7 @@
 
 set(quick_programs test_gpu_memory test_gpu_kernels test_gpu_plans)
 set(shared_programs test_algorithm test_blas test_concat test_conv test_graph_random test_kernel_groups
-    test_kernel_ranges test_matmul test_norm test_pointwise test_pool test_reduce test_softmax)
+    test_kernel_ranges test_matmul test_norm test_pointwise test_pool test_reduce test_softmax test_split)
 
 foreach(program ${quick_programs} test_sim_faults test_sim_rules)
   add_executable(${program} ${program}.c)
@@ -41,6 +41,8 @@ foreach(chip sm_90 gfx1151 gfx942 gfx1201 sm_75 gfx1030)
     endif()
   endforeach()
 endforeach()
+
+add_gpu_test(test_split.mixed sm_90,sm_90,gfx1151 cuda quick $<TARGET_FILE:test_split>)
 
 foreach(device cuda hip)
   set(chips sm_90@64,sm_90@128,gfx1151@256i,gfx942@96)

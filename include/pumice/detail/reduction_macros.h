@@ -55,9 +55,9 @@
 #define PUMICE_PLAIN_PARTS(name, type) \
     typedef type name##_pumice_part, name##_pumice_value; \
     PUMICE_INLINE void name##_pumice_close(const type *pumice_total, const type *pumice_terms PUMICE_UNUSED, \
-        int pumice_count PUMICE_UNUSED, int64_t pumice_position PUMICE_UNUSED, void *pumice_part) \
+        int pumice_count PUMICE_UNUSED, int64_t pumice_position PUMICE_UNUSED, void *pumice_closed) \
     { \
-        *(type *)pumice_part = *pumice_total; \
+        *(type *)pumice_closed = *pumice_total; \
     } \
     PUMICE_INLINE void name##_pumice_combine(void *pumice_earlier, const void *pumice_later) \
     { \
@@ -68,7 +68,7 @@
     typedef struct name##_pumice_part { type value; int64_t position; } name##_pumice_part; \
     typedef struct name##_pumice_value { type value; int64_t index[name##_pumice_rank]; } name##_pumice_value; \
     PUMICE_INLINE void name##_pumice_close(const type *pumice_total, const type *pumice_terms, int pumice_count, \
-                                           int64_t pumice_position, void *pumice_part) \
+                                           int64_t pumice_position, void *pumice_closed) \
     { \
         PUMICE_EXACT_PRAGMA \
         int pumice_best = pumice_count; /* where the identity follows the terms */ \
@@ -77,8 +77,8 @@
                                                        ? 0 : PUMICE_REDUCTION_BLOCK); \
             pumice_best = pumice_here < pumice_best ? pumice_here : pumice_best; \
         } \
-        ((name##_pumice_part *)pumice_part)->value = pumice_terms[pumice_best]; \
-        ((name##_pumice_part *)pumice_part)->position = pumice_position + pumice_best; \
+        ((name##_pumice_part *)pumice_closed)->value = pumice_terms[pumice_best]; \
+        ((name##_pumice_part *)pumice_closed)->position = pumice_position + pumice_best; \
     } \
     PUMICE_INLINE void name##_pumice_combine(void *pumice_earlier, const void *pumice_later) \
     { \

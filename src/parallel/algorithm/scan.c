@@ -58,10 +58,12 @@
                         })
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): it forgets that the loops have the same bounds */
 DEFINE_SCAN(scan_u32, uint32_t);
 DEFINE_SCAN(scan_u64, uint64_t);
 DEFINE_SCAN(scan_f32, float);
 DEFINE_SCAN(scan_f64, double);
+/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
 
 static const pumice_kernel *const kernels[] = {
     [PUMICE_NUMBER_I32] = &scan_u32_pumice_kernel, [PUMICE_NUMBER_U32] = &scan_u32_pumice_kernel,

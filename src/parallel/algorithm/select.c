@@ -40,6 +40,8 @@ PUMICE_GROUP_KERNEL(select_copy, (tile),
                         }
                         const int64_t first = tile > 0 ? ends[tile - 1] : 0;
                         PUMICE_GROUP_FOR (k, ends[tile] - first) {
+                            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): that many
+                             * were listed */
                             set_element(y, first + k, bytes, get_element(x, tile * TILE + chosen[k], bytes));
                         }
                         if (pumice_group_thread == 0 && (tile + 1) * TILE >= n)
