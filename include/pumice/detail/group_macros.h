@@ -11,11 +11,9 @@
 PUMICE_INLINE int pumice_thread_in_group(void) { return 0; }
 PUMICE_INLINE int pumice_threads_in_group(void) { return 1; }
 
-/* The argument keeps it out of other kernels, which have no group size to give. */
+/* These two name the group's size so that they do not compile in other kernels. */
 PUMICE_INLINE void pumice_wait_for_group(int size PUMICE_UNUSED) {}
-
-enum { PUMICE_SCRATCH_ALIGNMENT = 64 };
-#define PUMICE_SCRATCH_MARK __attribute__((aligned(PUMICE_SCRATCH_ALIGNMENT)))
+#define PUMICE_SCRATCH_MARK __attribute__((aligned(16 * sizeof pumice_group_size)))
 
 #define PUMICE_DEFINE_GROUP_KERNEL(name, indices, parameters, ...) \
     PUMICE_DEFINE_LOOP(name, "group", indices, parameters, { \

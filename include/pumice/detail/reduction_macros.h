@@ -32,6 +32,7 @@
     (PUMICE_IS_EXTREME(b.value, extreme) && (!PUMICE_IS_EXTREME(a.value, extreme) || b.position < a.position))
 
 #define PUMICE_DEFINE_OPERATOR(type, name, identity, operands, ...) \
+    PUMICE_ASSERT(PUMICE_LENGTH(PUMICE_IF_##name) == 1, #name " is a built-in operation: choose another name"); \
     PUMICE_DEFINE_FUNCTION(type, name##_pumice_neutral, (void), \
                            { const type pumice_neutral = {PUMICE_UNWRAP identity}; return pumice_neutral; }); \
     PUMICE_DEFINE_OPERATOR_NOW(type, name, (const type PUMICE_LEFT operands, const type PUMICE_RIGHT operands), __VA_ARGS__)

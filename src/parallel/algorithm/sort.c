@@ -28,11 +28,12 @@ PUMICE_FUNCTION(uint64_t, from_digit_up, (radix_pass p, uint64_t key), {
     return (p.infinity != 0 ? as_float : key ^ p.sign) >> p.shift;
 });
 
-#define COUNT_OWN_RUN(key_bytes)                                                                             \
+#define COUNT_OWN_RUN                                                                                        \
     for (int digit = 0; digit < DIGITS; digit++)                                                             \
         COUNTER(digit, pumice_group_thread) = 0;                                                             \
-    for (int64_t i = begin; i < end; i++)                                                                    \
-    COUNTER(from_digit_up(p, get_element(keys, i, key_bytes)) % DIGITS, pumice_group_thread)++
+    for (int64_t i = begin; i < end; i++) {                                                                  \
+        COUNTER(from_digit_up(p, get_element(keys, i, key_bytes)) % DIGITS, pumice_group_thread)++;          \
+    }
 
 #define FIND_OWN_RUN                                                                                         \
     PUMICE_SCRATCH uint64_t counters[256 << GPU_DIGIT_BITS];                                                 \
@@ -43,7 +44,7 @@ PUMICE_FUNCTION(uint64_t, from_digit_up, (radix_pass p, uint64_t key), {
 
 PUMICE_GROUP_KERNEL(sort_count, (tile), ((radix_pass, p), (const void *, keys), (uint64_t *, counts)), {
     FIND_OWN_RUN;
-    COUNT_OWN_RUN(key_bytes);
+    COUNT_OWN_RUN;
     PUMICE_GROUP_FOR (digit, DIGITS) {
         uint64_t sum = 0;
         for (int thread = 0; thread < pumice_group_size; thread++)
@@ -52,33 +53,30 @@ PUMICE_GROUP_KERNEL(sort_count, (tile), ((radix_pass, p), (const void *, keys), 
     }
 });
 
-PUMICE_GROUP_KERNEL(sort_move, (tile),
-                    ((radix_pass, p), (const uint64_t *, places), (const void *, keys),
-                     (const void *, values), (void *, moved_keys), (void *, moved_values)),
-                    {
-                        FIND_OWN_RUN;
-                        if (pumice_group_size > 1) {
-                            COUNT_OWN_RUN(key_bytes);
-                        }
-                        PUMICE_GROUP_FOR (digit, DIGITS) {
-                            uint64_t place = places[digit * p.tiles + tile];
-                            for (int thread = 0; thread < pumice_group_size; thread++) {
-                                const uint64_t count = pumice_group_size > 1 ? COUNTER(digit, thread) : 0;
-                                COUNTER(digit, thread) = place;
-                                place += count;
-                            }
-                        }
-                        const size_t value_bytes = p.value_bytes == 4 ? 4 : 8;
-                        for (int64_t i = begin; i < end; i++) {
-                            const uint64_t key = get_element(keys, i, key_bytes);
-                            const int64_t place =
-                                (int64_t)COUNTER(from_digit_up(p, key) % DIGITS, pumice_group_thread)++;
-                            set_element(moved_keys, place, key_bytes, key);
-                            if (values != NULL)
-                                set_element(moved_values, place, value_bytes,
-                                            get_element(values, i, value_bytes));
-                        }
-                    });
+#define MOVED(array) (const void *, array), (void *, moved_##array)
+
+PUMICE_GROUP_KERNEL(sort_move, (tile), ((radix_pass, p), (uint64_t *, places), MOVED(keys), MOVED(values)), {
+    FIND_OWN_RUN;
+    if (pumice_group_size > 1) {
+        COUNT_OWN_RUN;
+    }
+    PUMICE_GROUP_FOR (digit, DIGITS) {
+        uint64_t place = places[digit * p.tiles + tile];
+        for (int thread = 0; thread < pumice_group_size; thread++) {
+            const uint64_t count = pumice_group_size > 1 ? COUNTER(digit, thread) : 0;
+            COUNTER(digit, thread) = place;
+            place += count;
+        }
+    }
+    const size_t value_bytes = p.value_bytes == 4 ? 4 : 8;
+    for (int64_t i = begin; i < end; i++) {
+        const uint64_t key = get_element(keys, i, key_bytes);
+        const int64_t place = (int64_t)COUNTER(from_digit_up(p, key) % DIGITS, pumice_group_thread)++;
+        set_element(moved_keys, place, key_bytes, key);
+        if (values != NULL)
+            set_element(moved_values, place, value_bytes, get_element(values, i, value_bytes));
+    }
+});
 
 static radix_pass first_pass(const algorithm *a, bool on_gpu)
 {
