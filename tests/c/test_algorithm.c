@@ -127,7 +127,9 @@ static void scans_are_right_and_have_one_cpu_threads_bits(void **unused)
 {
     (void)unused;
     pumice_stream *cpu;
-    assert_ok(pumice_stream_create(&(pumice_stream_options){.threads = 1}, &cpu));
+    pumice_stream_options options = {.threads = 1};
+    assert_ok(pumice_device_find("cpu", &options.device));
+    assert_ok(pumice_stream_create(&options, &cpu));
     rng r = {2};
     for (int i = 0; i < 2 * COUNT_OF(lengths); i++)
         for (pumice_number type = PUMICE_NUMBER_I32; type <= PUMICE_NUMBER_F64; type++)

@@ -14,11 +14,13 @@ static int create_streams(void **unused)
     (void)unused;
     const char *const names[] = {"cuda:0", "cuda:1", "hip:0", "hip:1"};
     pumice_device *gpus[COUNT_OF(names)];
+    pumice_device *host;
+    assert_ok(pumice_device_find("cpu", &host));
     int count = 0;
     for (int i = 0; test_gpu() != NULL && i < COUNT_OF(names); i++)
         count += pumice_device_find(names[i], &gpus[count]) == PUMICE_OK;
     for (int i = 0; i < STREAMS; i++) {
-        const pumice_stream_options cpu = {.threads = 1, .asynchronous = i != 3};
+        const pumice_stream_options cpu = {.device = host, .threads = 1, .asynchronous = i != 3};
         const pumice_stream_options options =
             i > 0 && count > 0 ? (pumice_stream_options){.device = gpus[(i - 1) % count]} : cpu;
         assert_ok(pumice_stream_create(&options, &streams[i]));

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -229,7 +230,8 @@ def test_the_real_libraries_load_and_find_no_gpu():
 def test_nvrtc_from_pip_alone(tmp_path):
     """Under the simulated driver, and with no other copy in reach of the loader."""
     loader = "/lib64/ld-linux-x86-64.so.2", "--inhibit-cache"
-    variables = {"LD_PRELOAD": BUILD / "gpusim/libcuda.so.1", "GPUSIM_CHIPS": "sm_90", "GPUSIM_IDLE": 1}
+    driver = shutil.copy(BUILD / "gpusim/libcuda.so.1", tmp_path)  # away from the simulator's compiler
+    variables = {"LD_PRELOAD": driver, "GPUSIM_CHIPS": "sm_90", "GPUSIM_IDLE": 1}
     variables |= dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "LD_LIBRARY_PATH"), "")
     variables |= {"VIRTUAL_ENV": TOOLS / "pip", "PUMICE_CACHE_DIR": tmp_path, "PUMICE_LOG": 1}
     result = run(*loader, PUMICE, "selftest", "kernel", **variables)

@@ -12,41 +12,37 @@ PUMICE_GROUP_KERNEL(select_count, (tile), ((int64_t, n), (const uint8_t *, flags
     }
 });
 
+#define INPUTS (int64_t, n), (size_t, bytes), (const void *, x), (const uint8_t *, flags)
+
 /* Each thread lists the chosen of its run. The others go to a spare place of its own, which saves a branch.
  */
-PUMICE_GROUP_KERNEL(select_copy, (tile),
-                    ((int64_t, n), (size_t, bytes), (const void *, x), (const uint8_t *, flags),
-                     (const int64_t *, ends), (void *, y), (int64_t *, total)),
-                    {
-                        PUMICE_SCRATCH uint16_t chosen[TILE + 256];
-                        PUMICE_SCRATCH int counts[256];
-                        const int begin = pumice_group_thread * (TILE / pumice_group_size);
-                        const int64_t end =
-                            begin + count_in_tile(count_in_tile(n, tile, TILE), pumice_group_thread,
-                                                  TILE / pumice_group_size);
-                        int place = 0;
-                        for (int k = begin; k < end && pumice_group_size > 1; k++)
-                            place += flags[tile * TILE + k] != 0;
-                        counts[pumice_group_thread] = place;
-                        PUMICE_GROUP_BARRIER();
-                        place = 0;
-                        for (int thread = 0; thread < pumice_group_thread; thread++)
-                            place += counts[thread];
-                        for (int k = begin; k < end; k++) {
-                            const int is_chosen = flags[tile * TILE + k] != 0;
-                            chosen[is_chosen * place + (1 - is_chosen) * (TILE + pumice_group_thread)] =
-                                (uint16_t)k;
-                            place += is_chosen;
-                        }
-                        const int64_t first = tile > 0 ? ends[tile - 1] : 0;
-                        PUMICE_GROUP_FOR (k, ends[tile] - first) {
-                            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): that many
-                             * were listed */
-                            set_element(y, first + k, bytes, get_element(x, tile * TILE + chosen[k], bytes));
-                        }
-                        if (pumice_group_thread == 0 && (tile + 1) * TILE >= n)
-                            *total = ends[tile];
-                    });
+PUMICE_GROUP_KERNEL(select_copy, (tile), (INPUTS, (int64_t *, ends), (void *, y), (int64_t *, total)), {
+    PUMICE_SCRATCH uint16_t chosen[TILE + 256];
+    PUMICE_SCRATCH int counts[256];
+    const int begin = pumice_group_thread * (TILE / pumice_group_size);
+    const int64_t end =
+        begin + count_in_tile(count_in_tile(n, tile, TILE), pumice_group_thread, TILE / pumice_group_size);
+    int place = 0;
+    for (int k = begin; k < end && pumice_group_size > 1; k++)
+        place += flags[tile * TILE + k] != 0;
+    counts[pumice_group_thread] = place;
+    PUMICE_GROUP_BARRIER();
+    place = 0;
+    for (int thread = 0; thread < pumice_group_thread; thread++)
+        place += counts[thread];
+    for (int k = begin; k < end; k++) {
+        const int is_chosen = flags[tile * TILE + k] != 0;
+        chosen[is_chosen * place + (1 - is_chosen) * (TILE + pumice_group_thread)] = (uint16_t)k;
+        place += is_chosen;
+    }
+    const int64_t first = tile > 0 ? ends[tile - 1] : 0;
+    PUMICE_GROUP_FOR (k, ends[tile] - first) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all are listed */
+        set_element(y, first + k, bytes, get_element(x, tile * TILE + chosen[k], bytes));
+    }
+    if (pumice_group_thread == 0 && (tile + 1) * TILE >= n)
+        *total = ends[tile];
+});
 
 static int64_t tiles_of(const algorithm *a)
 {
