@@ -23,13 +23,13 @@ PEER_PACKAGES = ["onednn>=3.13=omp*", "mkl-devel>=2025"]
 ffi: Any = cffi.FFI()
 
 
-def load(name: str, others: Sequence[str] = (), flags: Sequence[str] = ()) -> Any:
-    """Compiles native/<name>.c and `others`, and declares what <name>.h marks for Python."""
-    library = ROOT / f"build/bench/lib{name}.so"
-    inputs = [*SOURCES.iterdir(), *(ROOT / "include/pumice").iterdir()]
+def load(name: str, others: Sequence[str] = (), flags: Sequence[str] = (), suffix: str = "") -> Any:
+    """Compiles native/<name>.c and the files `others`, and declares what <name>.h marks for Python."""
+    library = ROOT / f"build/bench/lib{name}{suffix}.so"
+    inputs = [*SOURCES.iterdir(), *(ROOT / "include").rglob("*.h"), *(ROOT / "examples").iterdir()]
     if not library.exists() or library.stat().st_mtime < max(path.stat().st_mtime for path in inputs):
         library.parent.mkdir(parents=True, exist_ok=True)
-        sources = [SOURCES / f"{source}.c" for source in (name, *others)]
+        sources = [SOURCES / source for source in (f"{name}.c", *others)]
         compiler = [
             os.environ.get("CC", "cc"),
             "-O2",
@@ -45,8 +45,8 @@ def load(name: str, others: Sequence[str] = (), flags: Sequence[str] = ()) -> An
     return ffi.dlopen(str(library))
 
 
-@cache
-def jobs() -> Any:
+def with_peers() -> list[str]:
+    """The flags that link Pumice and MKL, and find oneDNN."""
     if not (PEERS / "include/dnnl.h").exists():
         if not shutil.which("micromamba"):
             sys.exit(f"Install micromamba, or put conda-forge's {' and '.join(PEER_PACKAGES)} in {PEERS}")
@@ -54,8 +54,21 @@ def jobs() -> Any:
             ["micromamba", "create", "-qy", "-p", PEERS, "-c", "conda-forge", *PEER_PACKAGES]
         )
     (own,) = Path(pumice.__file__).parent.glob("libpumice.so.*")
-    peers = [f"-isystem{PEERS}/include", f"-L{PEERS}/lib", f"-Wl,-rpath,{PEERS}/lib", "-ldnnl", "-lmkl_rt"]
-    return load("jobs", ["mkl", "onednn"], [str(own), *peers])
+    return [str(own), f"-isystem{PEERS}/include", f"-L{PEERS}/lib", f"-Wl,-rpath,{PEERS}/lib", "-lmkl_rt"]
+
+
+@cache
+def jobs() -> Any:
+    return load("jobs", ["mkl.c", "onednn.c"], [*with_peers(), "-ldnnl"])
+
+
+@cache
+def work() -> Any:
+    sources = ["loops.c", "algorithms.c", "stable_sort.cpp", "blas.c"]
+    capped = os.environ.get("PUMICE_CPU_ISA") == "avx2"
+    target = ["-march=x86-64-v3"] if capped else ["-march=native"]
+    flags = ["-O3", *target, "-fopenmp", *with_peers(), "-lstdc++"]
+    return load("work", sources, flags, suffix="_avx2" * capped)
 
 
 @cache

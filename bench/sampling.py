@@ -107,7 +107,9 @@ def out_of_the_race(name: str, samples: Mapping[str, list[float]]) -> bool:
     return min(samples[name]) > 3 * min(median(times) for peer, times in samples.items() if peer != OWN)
 
 
-def measure(timers: Mapping[str, Timer], dtype: DType, threads: int, seconds: float) -> Measurement:
+def measure(
+    timers: Mapping[str, Timer], dtype: DType, threads: int, seconds: float, rounds: int = MIN_ROUNDS
+) -> Measurement:
     wait_for_quiet()
     bandwidth = compiled.ceilings().probe_bandwidth(threads)
     latest = {}
@@ -118,7 +120,7 @@ def measure(timers: Mapping[str, Timer], dtype: DType, threads: int, seconds: fl
     samples: dict[str, list[float]] = {name: [] for name in timers}
     peaks: list[list[float]] = []
     deadline = time.monotonic() + seconds
-    while len(peaks) < MIN_ROUNDS or time.monotonic() < deadline:
+    while len(peaks) < rounds or time.monotonic() < deadline:
         wait_for_quiet()
         peaks.append([probe_peak(dtype, threads), probe_peak("f32", threads)])
         for name, run in timers.items():

@@ -60,25 +60,37 @@ class Result:
         return fastest and fastest / self.seconds
 
 
+def mean_share(results: Iterable[Result]) -> str:
+    """Work in cache with no arithmetic to speak of has no ceiling."""
+    shares = [result.share for result in results if result.share > 0]
+    return f"{geometric_mean(shares):.0%}" if shares else "-"
+
+
 class Table:
-    """Times in milliseconds, and the speed-up over the fastest peer."""
+    """Times, and the speed-up over the fastest peer."""
+
+    unit, units_per_second = "ms", 1e3
+    rate_names = ("GFLOP/s", "Peak")
 
     def __init__(self, peers: Sequence[str], note: str) -> None:
         self.peers = peers
         self.results: list[Result] = []
-        times = [f"{name}, ms" for name in (OWN, *peers)]
-        print_head("Case", *times, "Speed-up", "GFLOP/s", "Peak", "Of ceiling", "Error", note)
+        times = [f"{name}, {self.unit}" for name in (OWN, *peers)]
+        print_head("Case", *times, "Speed-up", *self.rate_names, "Of ceiling", "Error", note)
+
+    def rates(self, result: Result) -> tuple[float, float]:
+        """What it does in a second, and the most that the machine could."""
+        return sum(layer.flops for layer in result.layers) / result.seconds, result.measurement.peak
 
     def add(self, result: Result) -> None:
         self.results.append(result)
         times = [result.seconds, *map(result.fastest, self.peers)]
         print_row(
             result.case,
-            *(f"{seconds * 1e3:.4g}" if seconds else "-" for seconds in times),
+            *(f"{seconds * self.units_per_second:.4g}" if seconds else "-" for seconds in times),
             f"{result.speedup:.2f}" if result.speedup else "-",
-            f"{sum(layer.flops for layer in result.layers) / result.seconds / 1e9:.0f}",
-            f"{result.measurement.peak / 1e9:.0f}",
-            f"{result.share:.0%}",
+            *(f"{rate / 1e9:.0f}" for rate in self.rates(result)),
+            mean_share([result]),
             f"{result.error:.1e}" + ("" if result.right else f" **over {result.bound:.1e}**"),
             result.note,
         )
@@ -101,7 +113,17 @@ class Table:
                 slower = sum(speedup < 1 for speedup in speedups.values())
                 mean = geometric_mean(speedups.values())
                 comparison = [f"{mean:.2f}", str(slower), f"{speedups[worst]:.2f} ({worst})"]
-            print_row(group, len(results), *comparison, f"{geometric_mean(r.share for r in results):.0%}")
+            print_row(group, len(results), *comparison, mean_share(results))
         bandwidth = median(result.measurement.bandwidth for result in self.results)
         print(f"\nMemory is read at {bandwidth / 1e9:.0f} GB/s.")
         return all(result.right for result in self.results)
+
+
+class TrafficTable(Table):
+    """For work that is bound by moving data."""
+
+    unit, units_per_second = "µs", 1e6
+    rate_names = ("GB/s", "Memory")
+
+    def rates(self, result: Result) -> tuple[float, float]:
+        return sum(layer.size for layer in result.layers) / result.seconds, result.measurement.bandwidth
