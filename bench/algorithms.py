@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from bench import compiled
 from bench.arrays import Array, Work, relative_error, sizes
 from bench.options import Options
 from bench.sampling import OWN, Timer, timer
@@ -27,7 +28,7 @@ def scan(options: Options, case: str, group: str, dtype: str, n: int) -> Result:
     expected = np.cumsum(x, dtype=np.longdouble if is_float else dtype).astype(
         np.float64 if is_float else dtype
     )
-    work = Work(options, n, [x, x])
+    work = Work(options, compiled.work_with_openmp(), n, [x, x])
 
     def error_of(_: str, run: Timer) -> float:
         work.arrays[1].fill(0)
@@ -50,7 +51,11 @@ def sort(options: Options, case: str, group: str, what: str, dtype: str, n: int)
     places = np.arange(n if what == "pairs" else 0)
     pair = np.dtype([("key", dtype), ("place", np.int64)], align=True)
     work = Work(
-        options, n, [inputs, np.zeros(n, pair if what == "pairs" else dtype), places, places], len(inputs)
+        options,
+        compiled.work_with_openmp(),
+        n,
+        [inputs, np.zeros(n, pair if what == "pairs" else dtype), places, places],
+        len(inputs),
     )
     expected = np.sort(inputs[0])
 

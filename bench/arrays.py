@@ -52,8 +52,10 @@ def stream(threads: int) -> pumice.Stream:
 class Work:
     """Arrays that the contenders share."""
 
-    def __init__(self, options: Options, n: int, arrays: Sequence[Array], inputs: int = 1) -> None:
-        self.options, self.library = options, compiled.work()
+    def __init__(
+        self, options: Options, library: Any, n: int, arrays: Sequence[Array], inputs: int = 1
+    ) -> None:
+        self.options, self.library = options, library
         self.arrays = list(map(aligned, arrays))
         self.struct = compiled.ffi.new(
             "work *", {"stream": stream(options.threads).handle, "n": n, "inputs": inputs}

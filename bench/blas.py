@@ -56,14 +56,14 @@ def run(options: Options) -> bool:
     print_title(
         "Level-1 BLAS",
         options.threads,
-        [compiled.ffi.string(compiled.jobs().mkl_start(options.threads)).decode()],
+        [compiled.ffi.string(compiled.work_with_mkl().mkl_start(options.threads)).decode()],
     )
     table = TrafficTable(["MKL"], "")
     for (listing, n), dtype in itertools.product(sizes(options, 2, 8), BOUNDS):
         cases = {f"{routine} {dtype} {n}": routine for routine in (*UPDATES, *REDUCTIONS)}
         if wanted := list(filter(options.wants_case, cases)):
             before = list(np.random.default_rng(1).random((2, n)).astype(dtype))
-            work = Work(options, n, before)
+            work = Work(options, compiled.work_with_mkl(), n, before)
             for case in wanted:
                 table.add(contest(work, case, [listing, cases[case], f"{n:9} elements"], cases[case], before))
     return table.finish()

@@ -23,9 +23,17 @@ PEER_PACKAGES = ["onednn>=3.13=omp*", "mkl-devel>=2025"]
 ffi: Any = cffi.FFI()
 
 
-def load(name: str, others: Sequence[str] = (), flags: Sequence[str] = (), suffix: str = "") -> Any:
+@cache
+def declare(name: str) -> None:
+    declarations = (SOURCES / f"{name}.h").read_text().partition("from here on. */")[2].replace("#endif", "")
+    ffi.cdef(
+        re.sub(r"\b(job|pumice_stream|pumice_plan|pumice_tensor) \*", "void *", declarations), override=True
+    )
+
+
+def load(name: str, others: Sequence[str] = (), flags: Sequence[str] = (), variant: str = "") -> Any:
     """Compiles native/<name>.c and the files `others`, and declares what <name>.h marks for Python."""
-    library = ROOT / f"build/bench/lib{name}{suffix}.so"
+    library = ROOT / f"build/bench/lib{name}{variant}.so"
     inputs = [*SOURCES.iterdir(), *(ROOT / "include").rglob("*.h"), *(ROOT / "examples").iterdir()]
     if not library.exists() or library.stat().st_mtime < max(path.stat().st_mtime for path in inputs):
         library.parent.mkdir(parents=True, exist_ok=True)
@@ -40,9 +48,13 @@ def load(name: str, others: Sequence[str] = (), flags: Sequence[str] = (), suffi
             "-fPIC",
         ]
         subprocess.check_call([*compiler, f"-I{ROOT}/include", *sources, *flags, "-o", library])
-    declarations = (SOURCES / f"{name}.h").read_text().partition("from here on. */")[2].replace("#endif", "")
-    ffi.cdef(re.sub(r"\b(job|pumice_stream|pumice_plan|pumice_tensor) \*", "void *", declarations))
+    declare(name)
     return ffi.dlopen(str(library))
+
+
+def own_library() -> str:
+    (path,) = Path(pumice.__file__).parent.glob("libpumice.so.*")
+    return str(path)
 
 
 def with_peers() -> list[str]:
@@ -53,22 +65,31 @@ def with_peers() -> list[str]:
         subprocess.check_call(
             ["micromamba", "create", "-qy", "-p", PEERS, "-c", "conda-forge", *PEER_PACKAGES]
         )
-    (own,) = Path(pumice.__file__).parent.glob("libpumice.so.*")
-    return [str(own), f"-isystem{PEERS}/include", f"-L{PEERS}/lib", f"-Wl,-rpath,{PEERS}/lib", "-lmkl_rt"]
+    return [
+        own_library(),
+        f"-isystem{PEERS}/include",
+        f"-L{PEERS}/lib",
+        f"-Wl,-rpath,{PEERS}/lib",
+        "-lmkl_rt",
+    ]
 
 
 @cache
 def jobs() -> Any:
-    return load("jobs", ["mkl.c", "onednn.c"], [*with_peers(), "-ldnnl"])
+    return load("jobs", ["mkl.c", "mkl_start.c", "onednn.c"], [*with_peers(), "-ldnnl"])
 
 
 @cache
-def work() -> Any:
-    sources = ["loops.c", "algorithms.c", "stable_sort.cpp", "blas.c"]
-    capped = os.environ.get("PUMICE_CPU_ISA") == "avx2"
-    target = ["-march=x86-64-v3"] if capped else ["-march=native"]
-    flags = ["-O3", *target, "-fopenmp", *with_peers(), "-lstdc++"]
-    return load("work", sources, flags, suffix="_avx2" * capped)
+def work_with_openmp() -> Any:
+    """Apart from MKL, whose folder holds another OpenMP under the name of the compiler's own."""
+    target = "x86-64-v3" if os.environ.get("PUMICE_CPU_ISA") == "avx2" else "native"
+    flags = ["-O3", f"-march={target}", "-fopenmp", "-fno-semantic-interposition", own_library(), "-lstdc++"]
+    return load("work", ["loops.c", "algorithms.c", "stable_sort.cpp"], flags, f"_openmp_{target}")
+
+
+@cache
+def work_with_mkl() -> Any:
+    return load("work", ["blas.c", "mkl_start.c"], with_peers(), "_mkl")
 
 
 @cache

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bench import compiled
 from bench.arrays import Array, Work, relative_error, sizes
 from bench.options import Options
 from bench.sampling import OWN, Timer
@@ -79,7 +80,7 @@ def contest(options: Options, title: str, group: str, case: Case, n: int, peer: 
     before = [generator.random(case.shape(n)) + 0.5 for _ in range(3)]
     for array in before if case.name == "gradients" else ():
         array[[0, -1]] = 0
-    work = Work(options, n, before)
+    work = Work(options, compiled.work_with_openmp(), n, before)
 
     def error_of(_: str, run: Timer) -> float:
         work.reset(before)

@@ -15,15 +15,6 @@ typedef struct {
     sgemm_jit_kernel_t kernel;
 } mkl_job;
 
-const char *mkl_start(int threads)
-{
-    static char version[200];
-    mkl_set_dynamic(0); /* or it uses fewer threads wherever it takes cores for hyperthreads */
-    mkl_set_num_threads(threads);
-    mkl_get_version_string(version, sizeof version);
-    return version;
-}
-
 static int run(job *base)
 {
     const mkl_job *j = (const mkl_job *)base;

@@ -18,4 +18,7 @@ typedef struct work {
 /* Seconds that `calls` calls take, or a negative number if one does not return 0. */
 double work_time(int (*contender)(work *w), work *w, int64_t calls);
 
+/* Where MKL is linked. Returns its version. */
+const char *mkl_start(int threads);
+
 #endif
