@@ -11,9 +11,9 @@
  *     status = PUMICE_PARALLEL_FOR(stream, normalise, (rows), .columns = columns, .x = x);
  *
  * Each index of the range goes to one group, and every thread of the group runs the body. On a GPU a group
- * has 256 threads. On the CPU it has one, and its shared loops vectorise. So a body writes to memory only in
- * PUMICE_GROUP_FOR, or where `pumice_group_thread`, which counts up to `pumice_group_size`, makes one thread
- * do it. Such a body gives the same bits on every device.
+ * has 256 threads, unless the launch says otherwise. On the CPU it has one, and its shared loops vectorise.
+ * So a body writes to memory only in PUMICE_GROUP_FOR, or where `pumice_group_thread`, which counts up to
+ * `pumice_group_size`, makes one thread do it. Such a body gives the same bits on every device.
  *
  * The macros below stand in the body itself, not in a function or in one another, and all of a group's
  * threads must reach each of them. */

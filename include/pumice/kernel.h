@@ -69,17 +69,34 @@
  * allocates nothing, and one too short to gain from threads wakes none. A recording stream records the launch
  * with its arguments as they are now. */
 #define PUMICE_PARALLEL_FOR(stream, name, range, ...)                                                        \
-    PUMICE_LAUNCH(stream, name, range, (__VA_ARGS__), NULL, false)
+    PUMICE_LAUNCH(stream, NULL, name, range, (__VA_ARGS__), NULL)
 
 /* PUMICE_PARALLEL_REDUCE(stream, name, (range), &result, .parameter = value, ...) does the same for a
  * reduction, and blocks until the result is in host memory. A recorded one writes `result` on each run of the
  * plan. */
 #define PUMICE_PARALLEL_REDUCE(stream, name, range, result, ...)                                             \
-    PUMICE_LAUNCH(stream, name, range, (__VA_ARGS__), PUMICE_JOIN(name, _pumice_result)(result), false)
+    PUMICE_PARALLEL_REDUCE_WITH(stream, NULL, name, range, result, __VA_ARGS__)
 
 /* The same with `result` in device memory, for the stream's later work. It does not block. On a GPU it uses
  * 16 KB of the stream's scratch memory, which the first such call may have to allocate. */
 #define PUMICE_PARALLEL_REDUCE_ON_DEVICE(stream, name, range, result, ...)                                   \
-    PUMICE_LAUNCH(stream, name, range, (__VA_ARGS__), PUMICE_JOIN(name, _pumice_result)(result), true)
+    PUMICE_PARALLEL_REDUCE_WITH(stream, &pumice_result_on_device, name, range, result, __VA_ARGS__)
+
+/* Zero means the default in every field. The first three change only how long a launch takes. */
+typedef struct pumice_launch_settings {
+    int32_t cpu_threads; /* so many of the stream's, in place of as many as the kernel's time is worth */
+    int32_t group_size;  /* a GPU's threads in a group: 64, 128, 256, 512 or 1024. Each size compiles anew */
+    int32_t most_groups; /* that a GPU starts; each then takes several turns */
+    bool result_on_device;
+    bool start_from_result; /* joins the total to what `result` holds. Not for argmin or argmax */
+} pumice_launch_settings;
+
+static const pumice_launch_settings pumice_result_on_device PUMICE_UNUSED = {0, 0, 0, true, false};
+
+/* The launches above with a pointer to settings, which may be NULL. */
+#define PUMICE_PARALLEL_FOR_WITH(stream, settings, name, range, ...)                                         \
+    PUMICE_LAUNCH(stream, settings, name, range, (__VA_ARGS__), NULL)
+#define PUMICE_PARALLEL_REDUCE_WITH(stream, settings, name, range, result, ...)                              \
+    PUMICE_LAUNCH(stream, settings, name, range, (__VA_ARGS__), PUMICE_JOIN(name, _pumice_result)(result))
 
 #endif

@@ -111,9 +111,7 @@ pumice_status port_bind(pumice_stream *stream, const char *op, const char *kind,
                     pumice_dtype_name(t->dtype));
     if (!stream_checks_memory(stream) || t->data == NULL || tensor_count(t) == 0)
         return PUMICE_OK;
-    const pumice_status status = stream_check_memory(stream, t->data, tensor_bytes(t));
-    return status == PUMICE_OK ? PUMICE_OK
-                               : fail(status, "%s: %s %d: %s", op, kind, number, pumice_last_error());
+    return stream_check_named(stream, t->data, tensor_bytes(t), "%s: %s %d", op, kind, number);
 }
 
 typedef struct region_name {

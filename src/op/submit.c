@@ -90,12 +90,9 @@ static pumice_status check_memory(pumice_stream *stream, const node *n)
 {
     for (int i = 0; i <= n->input_count; i++) {
         const pumice_tensor *t = i < n->input_count ? &n->inputs[i] : &n->output;
-        const bool has_data = t->data != NULL && tensor_span(t) > 0;
-        const pumice_status status =
-            has_data ? stream_check_memory(stream, t->data, tensor_bytes(t)) : PUMICE_OK;
-        if (status != PUMICE_OK)
-            return fail(status, "%s: %s: %s", n->op->name,
-                        i < n->input_count ? node_input_name(n, i) : "the output", pumice_last_error());
+        if (t->data != NULL && tensor_span(t) > 0)
+            TRY(stream_check_named(stream, t->data, tensor_bytes(t), "%s: %s", n->op->name,
+                                   i < n->input_count ? node_input_name(n, i) : "the output"));
     }
     return PUMICE_OK;
 }

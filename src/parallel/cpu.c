@@ -1,20 +1,22 @@
 /* Portable kernels on the CPU: cutting a range into tasks, and joining a reduction's blocks. */
+#include "parallel/cpu.h"
+
 #include "base/size.h"
 #include "parallel/launch.h"
-#include "runtime/cpu/isa.h"
 #include "runtime/cpu/parallel.h"
+#include "runtime/stream.h"
 #include "runtime/sync.h"
 
 #include <stdalign.h>
 #include <string.h>
 
-enum { TASKS_PER_WORKER = 8 };
+enum { TASKS_PER_WORKER = 8, UNTIMED_LAUNCHES = 63 };
 
 typedef struct range_job {
     const kernel_call *call;
-    const pumice_kernel *kernel;
     pumice_native_loop loop;
     int64_t count, task_size;
+    int tasks_per_worker;
     char *partials; /* one for each task of a reduction */
 
     /* If set, the caller's first task is timed. */
@@ -54,7 +56,7 @@ static void reduce_blocks(const range_job *job, pumice_cursor *cursor, int64_t c
     alignas(64) char later[PUMICE_REDUCTION_MAX_BYTES];
     reduce_blocks(job, cursor, left_subtree(count), value);
     reduce_blocks(job, cursor, count - left_subtree(count), later);
-    job->kernel->combine(value, later);
+    job->call->kernel->combine(value, later);
 }
 
 static void run_task(void *context, int64_t task, int worker)
@@ -67,7 +69,7 @@ static void run_task(void *context, int64_t task, int worker)
     pumice_cursor cursor;
     seek(job->call, begin, &cursor);
     if (job->partials)
-        reduce_blocks(job, &cursor, count, job->partials + task * job->kernel->result_bytes);
+        reduce_blocks(job, &cursor, count, job->partials + task * job->call->kernel->result_bytes);
     else
         job->loop(job->call->arguments, &cursor, count, NULL);
     if (timed) {
@@ -80,13 +82,13 @@ static void run_task(void *context, int64_t task, int worker)
  * are whole vectors and cache lines, once that no longer upsets the balance. */
 static int64_t task_size(const range_job *job, int workers)
 {
-    const int64_t tasks = (int64_t)workers * TASKS_PER_WORKER;
-    if (!job->kernel->combine) {
+    const int64_t tasks = (int64_t)workers * job->tasks_per_worker;
+    if (!job->call->kernel->combine) {
         const int64_t size = ceil_div(job->count, tasks);
         return size >= 256 ? round_up(size, 64) : size;
     }
-    const int64_t least =
-        ceil_div(job->count, min64(2 * tasks, KERNEL_PARTIAL_BYTES / (int64_t)job->kernel->result_bytes));
+    const int64_t least = ceil_div(
+        job->count, min64(2 * tasks, KERNEL_PARTIAL_BYTES / (int64_t)job->call->kernel->result_bytes));
     return 2 * left_subtree(max64(least, PUMICE_REDUCTION_BLOCK));
 }
 
@@ -107,7 +109,10 @@ void kernel_join_partials(const kernel_call *call, int64_t count, void *partials
     for (int64_t distance = 1; distance < count; distance *= 2)
         for (int64_t i = 0; i + distance < count; i += 2 * distance)
             call->kernel->combine(parts + i * bytes, parts + (i + distance) * bytes);
-    memcpy(call->result, parts, bytes);
+    if (call->settings.start_from_result)
+        call->kernel->combine(call->result, parts);
+    else
+        memcpy(call->result, parts, bytes);
     if (kernel_finds_index(call->kernel)) {
         int64_t *indices = (int64_t *)call->result + 1;
         write_indices(call, indices[0], indices);
@@ -142,11 +147,10 @@ static bool last_index_is_narrow(const kernel_call *call)
 
 static range_job job_for(const kernel_call *call)
 {
-    const int clone = cpu.isa >= ISA_AVX512 ? 2 : cpu.isa == ISA_AVX2 && last_index_is_narrow(call);
     return (range_job){.call = call,
-                       .kernel = call->kernel,
-                       .loop = call->kernel->loops[clone],
-                       .count = kernel_index_count(call->kernel, call->extents)};
+                       .loop = kernel_native_loop(call->kernel, last_index_is_narrow(call)),
+                       .count = kernel_index_count(call->kernel, call->extents),
+                       .tasks_per_worker = TASKS_PER_WORKER};
 }
 
 void kernel_run_on_cpu(pumice_stream *stream, int workers, const kernel_call *call)
@@ -155,35 +159,27 @@ void kernel_run_on_cpu(pumice_stream *stream, int workers, const kernel_call *ca
     run_job(stream, workers, &job);
 }
 
-/* Reading the clock would double the cost of the shortest launches, so only some of those are timed. Threads
- * share a history without a lock: a lost update costs only time. */
-static bool is_due_for_timing(pumice_kernel_history *history, double seconds)
-{
-    enum { SHORT_LAUNCHES_PER_TIMING = 8 };
-    if (seconds > 1e-6)
-        return true;
-    const uint32_t launches = __atomic_load_n(&history->untimed_launches, __ATOMIC_RELAXED) + 1;
-    __atomic_store_n(&history->untimed_launches, launches % SHORT_LAUNCHES_PER_TIMING, __ATOMIC_RELAXED);
-    return launches == SHORT_LAUNCHES_PER_TIMING;
-}
-
 /* A hundred indices may be a hundred additions or a hundred rows of a fractal. Only the clock can tell. */
-void kernel_run_adaptive(pumice_stream *stream, int workers, const kernel_call *call)
+void kernel_run_adaptive(pumice_stream *stream, const kernel_call *call)
 {
-    const pumice_kernel *kernel = call->kernel;
+    pumice_kernel_history *history = call->kernel->history;
     range_job job = job_for(call);
-    if (workers == 1 || job.count <= (call->result ? PUMICE_REDUCTION_BLOCK : 1)) {
+    if (job.count <= (call->result ? PUMICE_REDUCTION_BLOCK : 0) || kernel_skips_timing(history, job.count)) {
         run_job(stream, 1, &job);
         return;
     }
-    float known;
-    __atomic_load(&kernel->history->nanoseconds_per_index, &known, __ATOMIC_RELAXED);
-    const double seconds = known > 0 ? 1e-9 * known * (double)job.count : 1;
-    job.wants_time = is_due_for_timing(kernel->history, seconds);
-    run_job(stream, cpu_workers_for(workers, seconds), &job);
+    const float known = kernel_known_cost(history);
+    const float shares = (known > 0 ? known * (float)job.count : 1e9F) * (2 / KERNEL_SHORT_NANOSECONDS);
+    const int threads = stream_settings_of(stream)->threads;
+    const int workers = shares >= (float)threads ? threads : shares >= 2 ? (int)shares : 1;
+    if (shares < (float)(workers * 4 * TASKS_PER_WORKER))
+        job.tasks_per_worker = 1 + (int)shares / (workers * 4);
+    job.wants_time = true;
+    run_job(stream, workers, &job);
     if (job.nanoseconds_per_index > 0) {
         /* It falls by halves, so that light launches between heavy ones do not make those serial. */
         float learnt = job.nanoseconds_per_index > known / 2 ? job.nanoseconds_per_index : known / 2;
-        __atomic_store(&kernel->history->nanoseconds_per_index, &learnt, __ATOMIC_RELAXED);
+        __atomic_store(&history->nanoseconds_per_index, &learnt, __ATOMIC_RELAXED);
+        __atomic_store_n(&history->untimed_launches, UNTIMED_LAUNCHES, __ATOMIC_RELAXED);
     }
 }

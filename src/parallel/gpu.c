@@ -11,8 +11,7 @@
 #include <string.h>
 
 enum {
-    THREADS = 256,
-    ROUND_TERMS = THREADS / PUMICE_REDUCTION_LANES * PUMICE_REDUCTION_BLOCK,
+    USUAL_THREADS = 256,
     MOST_PARTS = 2048,
     MOST_ARGUMENT_BYTES = 1024,
 };
@@ -200,7 +199,7 @@ gpu_kernel kernel_for_gpu(const pumice_kernel *kernel)
     const bool reduces = kernel->combine != NULL;
     gpu_kernel variant = {
         .from = reduces ? &reduction : &loop,
-        .threads = THREADS,
+        .threads = USUAL_THREADS,
         .settings = {kernel->rank, reduces ? kernel_finds_index(kernel) : runs_in_groups(kernel)},
         .detail = kernel};
 
@@ -223,25 +222,34 @@ typedef struct launch {
     unsigned char arguments[MOST_ARGUMENT_BYTES];
 } launch;
 
+static pumice_status launch_groups(pumice_stream *stream, const kernel_call *call, const gpu_kernel *variant,
+                                   int64_t groups, const launch *l)
+{
+    const int most = call->settings.most_groups;
+    return gpu_launch(stream, variant, most > 0 ? min64(groups, most) : groups, l);
+}
+
 /* Each part is a whole subtree. For a result of its own the host joins them, which saves a launch and a copy.
  */
 static pumice_status reduce(pumice_stream *stream, const kernel_call *call, const gpu_kernel *variant,
-                            launch *l)
+                            void *partials, launch *l)
 {
+    const int64_t round_terms = (int64_t)variant->threads / PUMICE_REDUCTION_LANES * PUMICE_REDUCTION_BLOCK;
     pumice_range *range = &l->range;
     const int64_t most_parts = min64(MOST_PARTS, KERNEL_PARTIAL_BYTES / (int64_t)call->kernel->result_bytes);
-    while (ceil_div(range->count, range->rounds * ROUND_TERMS) > most_parts)
+    while (ceil_div(range->count, range->rounds * round_terms) > most_parts)
         range->rounds *= 2;
-    range->parts = max64(ceil_div(range->count, range->rounds * ROUND_TERMS), 1);
-    if (call->partials != NULL) {
-        range->partials = call->partials;
+    range->parts = max64(ceil_div(range->count, range->rounds * round_terms), 1);
+    if (call->settings.result_on_device) {
+        range->partials = partials;
+        range->starts_from_result = call->settings.start_from_result;
         range->result = call->result;
-        TRY(gpu_launch(stream, variant, range->parts, l));
+        TRY(launch_groups(stream, call, variant, range->parts, l));
         range->joins = true;
         return range->parts > 1 ? gpu_launch(stream, variant, 1, l) : PUMICE_OK;
     }
     TRY(gpu_mailbox(stream, &range->partials));
-    TRY(gpu_launch(stream, variant, range->parts, l));
+    TRY(launch_groups(stream, call, variant, range->parts, l));
     if (gpu_is_rehearsing(stream))
         return PUMICE_OK;
     TRY(stream_finish(stream));
@@ -249,7 +257,7 @@ static pumice_status reduce(pumice_stream *stream, const kernel_call *call, cons
     return PUMICE_OK;
 }
 
-pumice_status kernel_run_on_gpu(pumice_stream *stream, const kernel_call *call)
+pumice_status kernel_run_on_gpu(pumice_stream *stream, const kernel_call *call, void *partials)
 {
     const pumice_kernel *kernel = call->kernel;
     launch l;
@@ -261,8 +269,11 @@ pumice_status kernel_run_on_gpu(pumice_stream *stream, const kernel_call *call)
         l.range.steps[axis] = kernel_step(call, axis);
     }
     memcpy(l.arguments, call->arguments, kernel->argument_bytes);
-    const gpu_kernel variant = kernel_for_gpu(kernel);
+    gpu_kernel variant = kernel_for_gpu(kernel);
+    if (call->settings.group_size > 0)
+        variant.threads = call->settings.group_size;
     if (call->result != NULL)
-        return reduce(stream, call, &variant, &l);
-    return gpu_launch(stream, &variant, ceil_div(l.range.count, runs_in_groups(kernel) ? 1 : THREADS), &l);
+        return reduce(stream, call, &variant, partials, &l);
+    return launch_groups(stream, call, &variant,
+                         ceil_div(l.range.count, runs_in_groups(kernel) ? 1 : variant.threads), &l);
 }

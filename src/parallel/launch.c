@@ -4,61 +4,88 @@
 #include "base/size.h"
 #include "base/status.h"
 #include "op/solver.h"
-#include "runtime/stream.h"
+#include "parallel/cpu.h"
+#include "runtime/device.h"
 
 #include <stdio.h>
 #include <string.h>
 
+/* A call that outlives its caller, in a queue or a graph. */
 typedef struct launch {
     const pumice_kernel *kernel;
     void *result;
-    bool on_device; /* the result is */
-    bool has_spans; /* `firsts` and `steps` are set */
-    int64_t extents[PUMICE_KERNEL_MAX_RANK], firsts[PUMICE_KERNEL_MAX_RANK], steps[PUMICE_KERNEL_MAX_RANK];
+    pumice_launch_settings settings;
+    kernel_range range;
     alignas(16) unsigned char arguments[PUMICE_KERNEL_MAX_ARGUMENT_BYTES];
 } launch;
 
 _Static_assert(sizeof(launch) <= NODE_ATTRIBUTE_BYTES, "a launch is a node's attributes");
 
+static kernel_call call_of(const launch *l)
+{
+    return (kernel_call){.kernel = l->kernel,
+                         .extents = l->range.extents,
+                         .firsts = l->range.firsts,
+                         .steps = l->range.steps,
+                         .arguments = l->arguments,
+                         .result = l->result,
+                         .settings = l->settings};
+}
+
+static void keep_call(const kernel_call *call, launch *l)
+{
+    l->kernel = call->kernel;
+    l->result = call->result;
+    l->settings = call->settings;
+    for (int axis = 0; axis < call->kernel->rank; axis++) {
+        l->range.extents[axis] = call->extents[axis];
+        l->range.firsts[axis] = kernel_first(call, axis);
+        l->range.steps[axis] = kernel_step(call, axis);
+    }
+    memcpy(l->arguments, call->arguments, call->kernel->argument_bytes);
+}
+
 pumice_status kernel_run(pumice_stream *stream, int workers, const pumice_kernel *kernel,
                          const int64_t *extents, const void *arguments, void *result)
 {
     const kernel_call call = {.kernel = kernel, .extents = extents, .arguments = arguments, .result = result};
-    if (stream_settings_of(stream)->gpu != NULL)
-        return kernel_run_on_gpu(stream, &call);
+    if (stream->settings.gpu != NULL)
+        return kernel_run_on_gpu(stream, &call, NULL);
     kernel_run_on_cpu(stream, workers, &call);
     return PUMICE_OK;
 }
 
-static pumice_status run_with_partials(pumice_stream *stream, const launch *l, void *partials)
+static pumice_status run_with_partials(pumice_stream *stream, const kernel_call *call, void *partials)
 {
-    const kernel_call call = {.kernel = l->kernel,
-                              .extents = l->extents,
-                              .firsts = l->has_spans ? l->firsts : NULL,
-                              .steps = l->has_spans ? l->steps : NULL,
-                              .arguments = l->arguments,
-                              .result = l->result,
-                              .partials = l->on_device ? partials : NULL};
-    if (stream_settings_of(stream)->gpu != NULL)
-        return kernel_run_on_gpu(stream, &call);
-    kernel_run_adaptive(stream, stream_settings_of(stream)->threads, &call);
+    if (stream->settings.gpu != NULL)
+        return kernel_run_on_gpu(stream, call, partials);
+    if (call->settings.cpu_threads > 0)
+        kernel_run_on_cpu(stream, (int)min64(call->settings.cpu_threads, stream->settings.threads), call);
+    else
+        kernel_run_adaptive(stream, call);
     return PUMICE_OK;
 }
 
-static pumice_status run_launch(pumice_stream *stream, void *payload)
+static pumice_status run_call(pumice_stream *stream, void *payload)
 {
-    const launch *l = payload;
+    const kernel_call *call = payload;
     void *partials = NULL;
-    if (l->on_device && stream_settings_of(stream)->gpu != NULL)
+    if (call->settings.result_on_device && stream->settings.gpu != NULL)
         TRY(stream_workspace(stream, KERNEL_PARTIAL_BYTES, &partials));
-    return run_with_partials(stream, l, partials);
+    return run_with_partials(stream, call, partials);
+}
+
+static pumice_status run_queued(pumice_stream *stream, void *payload)
+{
+    kernel_call call = call_of(payload);
+    return run_call(stream, &call);
 }
 
 static const char *prepare_node(const node *n, solution *s)
 {
     const launch *l = NODE_ATTRIBUTES(const launch, n);
-    s->blocks = l->result != NULL && !l->on_device;
-    s->workspace_bytes = l->on_device && s->gpu != NULL ? KERNEL_PARTIAL_BYTES : 0;
+    s->blocks = l->result != NULL && !l->settings.result_on_device;
+    s->workspace_bytes = l->settings.result_on_device && s->gpu != NULL ? KERNEL_PARTIAL_BYTES : 0;
     return NULL;
 }
 
@@ -67,7 +94,8 @@ static pumice_status run_node(pumice_stream *stream, const node *n, const soluti
 {
     (void)s;
     (void)packed;
-    return run_with_partials(stream, NODE_ATTRIBUTES(const launch, n), workspace);
+    const kernel_call call = call_of(NODE_ATTRIBUTES(const launch, n));
+    return run_with_partials(stream, &call, workspace);
 }
 
 static void describe_node(const node *n, char *text, size_t size)
@@ -113,47 +141,94 @@ pumice_status kernel_check_pointers(pumice_stream *stream, const pumice_kernel *
         if (address == NULL || stream_check_memory(stream, address, 0) == PUMICE_OK ||
             stream_check_memory(stream, address - 1, 0) == PUMICE_OK)
             continue;
-        const pumice_status status = stream_check_memory(stream, address, 0);
-        return fail(status, "kernel %s: %s: %s", kernel->name, p->name, pumice_last_error());
+        return stream_check_named(stream, address, 0, "kernel %s: %s", kernel->name, p->name);
     }
     return PUMICE_OK;
 }
 
-static pumice_status check_result(pumice_stream *stream, const pumice_kernel *kernel, const void *result)
+static pumice_status check_settings(pumice_stream *stream, const kernel_call *call)
 {
-    const pumice_status status = stream_check_memory(stream, result, kernel_value_bytes(kernel));
-    return status == PUMICE_OK ? status
-                               : fail(status, "kernel %s: the result: %s", kernel->name, pumice_last_error());
+    const pumice_kernel *kernel = call->kernel;
+    const pumice_launch_settings *s = &call->settings;
+    if (s->cpu_threads < 0 || s->most_groups < 0)
+        return fail(PUMICE_INVALID, "kernel %s: %s is %d, and may not be negative", kernel->name,
+                    s->cpu_threads < 0 ? "cpu_threads" : "most_groups",
+                    s->cpu_threads < 0 ? s->cpu_threads : s->most_groups);
+    if (s->group_size != 0 &&
+        (s->group_size < 64 || s->group_size > 1024 || (s->group_size & (s->group_size - 1)) != 0))
+        return fail(PUMICE_INVALID, "kernel %s: group_size is %d, and must be a power of two from 64 to 1024",
+                    kernel->name, s->group_size);
+    if ((s->result_on_device || s->start_from_result) && call->result == NULL)
+        return fail(PUMICE_INVALID, "kernel %s: its settings speak of a result, and the launch has none",
+                    kernel->name);
+    if (s->start_from_result && kernel_finds_index(kernel))
+        return fail(PUMICE_INVALID, "kernel %s: %s cannot start from its result", kernel->name,
+                    kernel->operation);
+    if (s->result_on_device && stream_checks_memory(stream))
+        return stream_check_named(stream, call->result, kernel_value_bytes(kernel), "kernel %s: the result",
+                                  kernel->name);
+    return PUMICE_OK;
 }
 
-/* The node's launch lacks only the arguments. */
-static inline pumice_status submit(pumice_stream *stream, node *n, const void *arguments)
+pumice_status kernel_submit(pumice_stream *stream, const kernel_call *call)
 {
-    launch *l = NODE_ATTRIBUTES(launch, n);
-    memcpy(l->arguments, arguments, l->kernel->argument_bytes);
-    if (stream_settings_of(stream)->recording) {
-        node_init(n, &kernel_op);
-        return op_submit(stream, n, NULL);
-    }
-    TRY(stream_submit(stream, run_launch, l, offsetof(launch, arguments) + l->kernel->argument_bytes));
-    const bool waits = l->result && !l->on_device && stream_settings_of(stream)->queued;
-    return waits ? pumice_stream_wait(stream) : PUMICE_OK;
+    if (!stream->settings.recording && !stream->settings.queued)
+        return stream_submit(stream, run_call, (void *)call, 0);
+    node n;
+    node_init(&n, &kernel_op);
+    launch *l = NODE_ATTRIBUTES(launch, &n);
+    keep_call(call, l);
+    if (stream->settings.recording)
+        return op_submit(stream, &n, NULL);
+    TRY(stream_submit(stream, run_queued, l, offsetof(launch, arguments) + l->kernel->argument_bytes));
+    return l->result && !l->settings.result_on_device ? pumice_stream_wait(stream) : PUMICE_OK;
+}
+
+static pumice_status check_and_submit(pumice_stream *stream, const kernel_call *call)
+{
+    TRY(kernel_check(stream, call->kernel, call->extents, call->result));
+    TRY(check_settings(stream, call));
+    if (stream_checks_memory(stream))
+        TRY(kernel_check_pointers(stream, call->kernel, call->arguments));
+    return kernel_submit(stream, call);
+}
+
+__attribute__((noinline)) static pumice_status launch_extents(pumice_stream *stream,
+                                                              const pumice_kernel *kernel,
+                                                              const int64_t *extents, const void *arguments,
+                                                              void *result)
+{
+    return check_and_submit(
+        stream,
+        &(kernel_call){.kernel = kernel, .extents = extents, .arguments = arguments, .result = result});
+}
+
+/* Whether a launch with one index can go straight to the native loop: nothing in it can be wrong, it is one
+ * block at most, and no thread or clock is wanted. */
+ALWAYS_INLINE bool is_short(pumice_stream *stream, const pumice_kernel *kernel, int64_t count,
+                            const void *result)
+{
+    return stream != NULL && stream_runs_at_once(stream) &&
+           kernel->argument_bytes <= PUMICE_KERNEL_MAX_ARGUMENT_BYTES &&
+           (uint64_t)count <= (kernel->combine != NULL ? PUMICE_REDUCTION_BLOCK : INT32_MAX) &&
+           (kernel->combine != NULL ? result != NULL && !kernel_finds_index(kernel)
+                                    : kernel_skips_timing(kernel->history, count));
 }
 
 pumice_status pumice_kernel_launch(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
                                    const void *arguments, void *result)
 {
-    TRY(kernel_check(stream, kernel, extents, result));
-    if (stream_checks_memory(stream))
-        TRY(kernel_check_pointers(stream, kernel, arguments));
-    node n;
-    launch *l = NODE_ATTRIBUTES(launch, &n);
-    l->kernel = kernel;
-    l->result = result;
-    l->on_device = l->has_spans = false;
-    for (int axis = 0; axis < kernel->rank; axis++)
-        l->extents[axis] = extents[axis];
-    return submit(stream, &n, arguments);
+    const int64_t count = extents[0];
+    if (kernel->rank != 1 || !is_short(stream, kernel, count, result))
+        return launch_extents(stream, kernel, extents, arguments, result);
+    pumice_cursor cursor;
+    cursor.extents[0] = count;
+    cursor.index[0] = cursor.first[0] = cursor.position = 0;
+    cursor.step[0] = 1;
+    turn_take(&stream->turn);
+    kernel_native_loop(kernel, true)(arguments, &cursor, count, result);
+    turn_release(&stream->turn);
+    return PUMICE_OK;
 }
 
 int64_t kernel_axis_extent(const pumice_axis *axis)
@@ -169,44 +244,30 @@ int64_t kernel_axis_extent(const pumice_axis *axis)
     return later < INT64_MAX ? (int64_t)later + 1 : INT64_MAX;
 }
 
-pumice_status kernel_find_extents(const pumice_kernel *kernel, const pumice_axis *axes, int64_t *extents)
+pumice_status kernel_find_range(const pumice_kernel *kernel, const pumice_axis *axes, kernel_range *range)
 {
     for (int axis = 0; axis < kernel->rank; axis++) {
         if (axes[axis].step == 0)
             return fail(PUMICE_INVALID, "kernel %s: step %d is 0, and none may be", kernel->name, axis);
-        extents[axis] = kernel_axis_extent(&axes[axis]);
+        range->extents[axis] = kernel_axis_extent(&axes[axis]);
+        range->firsts[axis] = axes[axis].first;
+        range->steps[axis] = axes[axis].step;
     }
     return PUMICE_OK;
 }
 
-pumice_status kernel_submit_over(pumice_stream *stream, const pumice_kernel *kernel, const pumice_axis *axes,
-                                 const void *arguments, void *result, bool on_device)
-{
-    node n;
-    launch *l = NODE_ATTRIBUTES(launch, &n);
-    l->kernel = kernel;
-    l->result = result;
-    l->on_device = on_device;
-    l->has_spans = true;
-    for (int axis = 0; axis < kernel->rank; axis++) {
-        l->extents[axis] = kernel_axis_extent(&axes[axis]);
-        l->firsts[axis] = axes[axis].first;
-        l->steps[axis] = axes[axis].step;
-    }
-    return submit(stream, &n, arguments);
-}
-
 pumice_status pumice_kernel_launch_over(pumice_stream *stream, const pumice_kernel *kernel,
                                         const pumice_axis *axes, const void *arguments, void *result,
-                                        bool on_device)
+                                        const pumice_launch_settings *settings)
 {
-    int64_t extents[PUMICE_KERNEL_MAX_RANK] = {0};
-    TRY(kernel_find_extents(kernel, axes, extents));
-    TRY(kernel_check(stream, kernel, extents, result));
-    if (stream_checks_memory(stream)) {
-        TRY(kernel_check_pointers(stream, kernel, arguments));
-        if (on_device)
-            TRY(check_result(stream, kernel, result));
-    }
-    return kernel_submit_over(stream, kernel, axes, arguments, result, on_device);
+    kernel_range range;
+    TRY(kernel_find_range(kernel, axes, &range));
+    return check_and_submit(
+        stream, &(kernel_call){.kernel = kernel,
+                               .extents = range.extents,
+                               .firsts = range.firsts,
+                               .steps = range.steps,
+                               .arguments = arguments,
+                               .result = result,
+                               .settings = settings != NULL ? *settings : (pumice_launch_settings){0}});
 }

@@ -27,17 +27,18 @@ typedef struct kernel_call {
     const int64_t *extents;
     const int64_t *firsts, *steps; /* NULL for 0 and 1 */
     const void *arguments;
-    void *result;   /* NULL unless it is a reduction */
-    void *partials; /* KERNEL_PARTIAL_BYTES of a GPU's memory, if `result` is there too */
+    void *result; /* NULL unless it is a reduction */
+    pumice_launch_settings settings;
 } kernel_call;
 
 enum { KERNEL_PARTIAL_BYTES = GPU_MAILBOX_BYTES };
 
-pumice_status kernel_run_on_gpu(pumice_stream *stream, const kernel_call *call);
+/* `partials` is KERNEL_PARTIAL_BYTES of the GPU's memory, if the result is to be there too. */
+pumice_status kernel_run_on_gpu(pumice_stream *stream, const kernel_call *call, void *partials);
 void kernel_run_on_cpu(pumice_stream *stream, int workers, const kernel_call *call);
 
-/* The same for a kernel of unknown cost: its history decides how many of the workers are worth using. */
-void kernel_run_adaptive(pumice_stream *stream, int workers, const kernel_call *call);
+/* The same for a kernel of unknown cost: its history decides how many of the threads are worth using. */
+void kernel_run_adaptive(pumice_stream *stream, const kernel_call *call);
 
 gpu_kernel kernel_for_gpu(const pumice_kernel *kernel);
 pumice_status parallel_list_kernels(gpu_batch *batch);
@@ -83,13 +84,15 @@ static inline size_t kernel_value_bytes(const pumice_kernel *kernel)
 }
 
 /* The steps of pumice_kernel_launch_over, which is not called from submitted work. */
-pumice_status kernel_find_extents(const pumice_kernel *kernel, const pumice_axis *axes, int64_t *extents);
+typedef struct kernel_range {
+    int64_t extents[PUMICE_KERNEL_MAX_RANK], firsts[PUMICE_KERNEL_MAX_RANK], steps[PUMICE_KERNEL_MAX_RANK];
+} kernel_range;
+pumice_status kernel_find_range(const pumice_kernel *kernel, const pumice_axis *axes, kernel_range *range);
 pumice_status kernel_check(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
                            const void *result);
 pumice_status kernel_check_pointers(pumice_stream *stream, const pumice_kernel *kernel,
                                     const char *arguments);
-pumice_status kernel_submit_over(pumice_stream *stream, const pumice_kernel *kernel, const pumice_axis *axes,
-                                 const void *arguments, void *result, bool on_device);
+pumice_status kernel_submit(pumice_stream *stream, const kernel_call *call);
 
 /* The step is not 0. INT64_MAX stands for any greater number. */
 int64_t kernel_axis_extent(const pumice_axis *axis);

@@ -3,6 +3,9 @@
 #include "base/status.h"
 #include "runtime/device.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 static pumice_status allocate(pumice_device *device, memory_request request, void **memory)
 {
     if (request.bytes > 0)
@@ -41,6 +44,20 @@ void stream_free(pumice_stream *stream, void *memory)
 pumice_status stream_check_memory(pumice_stream *stream, const void *memory, size_t bytes)
 {
     return stream_table(stream)->check_memory(stream->settings.device, memory, bytes);
+}
+
+pumice_status stream_check_named(pumice_stream *stream, const void *memory, size_t bytes, const char *name,
+                                 ...)
+{
+    const pumice_status status = stream_check_memory(stream, memory, bytes);
+    if (status == PUMICE_OK)
+        return status;
+    char text[256];
+    va_list arguments;
+    va_start(arguments, name);
+    (void)vsnprintf(text, sizeof text, name, arguments);
+    va_end(arguments);
+    return fail(status, "%s: %s", text, pumice_last_error());
 }
 
 pumice_status stream_workspace(pumice_stream *stream, size_t bytes, void **workspace)

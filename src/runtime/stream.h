@@ -29,6 +29,10 @@ pumice_status stream_alloc(pumice_stream *stream, size_t bytes, void **memory);
 /* Fails, with the reason alone, unless the stream's work can use these bytes. */
 pumice_status stream_check_memory(pumice_stream *stream, const void *memory, size_t bytes);
 
+/* The same, with a name for the memory, as a printf format, before the reason. */
+pumice_status stream_check_named(pumice_stream *stream, const void *memory, size_t bytes, const char *name,
+                                 ...) __attribute__((format(printf, 4, 5)));
+
 /* Device memory that no stream orders, aligned to 64 bytes. Large CPU blocks ask for huge pages. */
 pumice_status device_alloc(pumice_device *device, size_t bytes, void **memory);
 void device_free(pumice_device *device, void *memory);
@@ -53,6 +57,13 @@ static inline stream_settings *stream_settings_of(pumice_stream *stream)
 static inline bool stream_checks_memory(pumice_stream *stream)
 {
     return stream_settings_of(stream)->gpu != NULL || gpu_holds_memory();
+}
+
+/* Whether work needs no more than the stream's turn to run on the caller's thread. */
+static inline bool stream_runs_at_once(pumice_stream *stream)
+{
+    return !stream_checks_memory(stream) && !stream_settings_of(stream)->queued &&
+           stream_settings_of(stream)->recording == NULL;
 }
 
 #endif

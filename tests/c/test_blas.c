@@ -188,7 +188,7 @@ static void bad_calls_are_refused(void **unused)
     pumice_stream *stream = test_stream(1);
     float *x = test_memory(4 * sizeof *x);
     float result;
-    assert_refused(pumice_scal_f32(NULL, 1, 2, x, 1), "scal: x has no stream");
+    assert_refused(pumice_scal_f32(NULL, 1, 2, x, 1), "scal: the stream is NULL");
     assert_refused(pumice_scal_f32(stream, -1, 2, x, 1), "scal: x has -1 elements");
     assert_refused(pumice_copy_f32(stream, 2, x, 1, NULL, 1), "copy: y is NULL");
     assert_refused(pumice_copy_f32(stream, 2, x, 1, x + 2, 0), "stride may not be 0");

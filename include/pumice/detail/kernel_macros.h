@@ -118,14 +118,17 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
         prefix name##_pumice_body(0 PUMICE_EACH(PUMICE_INDEX_PASSED, indices) PUMICE_EACH(PUMICE_PASSED, parameters)); \
     }
 
-/* Runs `prefix body(...)` on the next pumice_count indices, a row at a time. The arguments and the cursor are
- * copied so that the compiler knows that the body's stores leave them alone. */
-#define PUMICE_WALK(name, indices, parameters, prefix) \
+/* The arguments and the cursor are copied so that the compiler knows that the body's stores leave them alone. */
+#define PUMICE_COPY_IN(name, parameters) \
     const name##_pumice_arguments *pumice_given PUMICE_UNUSED = (const name##_pumice_arguments *)pumice_arguments; \
     PUMICE_EACH(PUMICE_COPIED, parameters) \
     pumice_cursor pumice_at; \
     pumice_cursor_copy(name##_pumice_rank, pumice_place, &pumice_at); \
-    for (int64_t pumice_done = 0; pumice_done < pumice_count;) { \
+    int64_t pumice_done = 0
+
+/* Runs `prefix body(...)` on the rest of the pumice_count indices, a row at a time. */
+#define PUMICE_WALK(name, indices, parameters, prefix) \
+    while (pumice_done < pumice_count) { \
         const int64_t pumice_first = pumice_index_at(&pumice_at, 0, 0); \
         int64_t pumice_run = pumice_count - pumice_done; \
         int32_t pumice_narrow_step = 0; \
@@ -140,7 +143,8 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
         pumice_cursor_advance(name##_pumice_rank, pumice_run, &pumice_at); \
         pumice_done += pumice_run; \
     } \
-    pumice_cursor_copy(name##_pumice_rank, &pumice_at, pumice_place)
+    for (int pumice_k = 0; pumice_k < name##_pumice_rank; pumice_k++) \
+        pumice_place->index[pumice_k] = pumice_at.index[pumice_k]
 
 #define PUMICE_CLONE(name, isa, narrow, attributes) \
     attributes PUMICE_EXACT_ATTRIBUTE static void name##_pumice_##isa(PUMICE_LOOP_PARAMETERS) \
@@ -183,6 +187,7 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
     PUMICE_DEFINE_BODY(name, void, indices, parameters, __VA_ARGS__) \
     PUMICE_INLINE void name##_pumice_loop(bool pumice_narrow, PUMICE_LOOP_PARAMETERS) \
     { \
+        PUMICE_COPY_IN(name, parameters); \
         PUMICE_WALK(name, indices, parameters, ); \
     } \
     PUMICE_DESCRIBE(name, indices, parameters, #__VA_ARGS__, "void", operation, 0, NULL)
@@ -210,11 +215,12 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
         call; \
     })
 
-#define PUMICE_LAUNCH(stream, name, range, arguments, result, on_device) \
+#define PUMICE_LAUNCH(stream, settings, name, range, arguments, result) \
     PUMICE_WITH_ARGUMENTS(name, range, arguments, \
-        __builtin_expect((on_device ? 0 : 1) PUMICE_EACH(PUMICE_AND_IS_EXTENT, range), 1) \
+        const struct pumice_launch_settings *const pumice_settings = (settings); \
+        __builtin_expect((pumice_settings == NULL) PUMICE_EACH(PUMICE_AND_IS_EXTENT, range), 1) \
             ? pumice_kernel_launch(stream, &name##_pumice_kernel, pumice_extents, &pumice_arguments, result) \
-            : pumice_kernel_launch_over(stream, &name##_pumice_kernel, pumice_axes, &pumice_arguments, result, on_device))
+            : pumice_kernel_launch_over(stream, &name##_pumice_kernel, pumice_axes, &pumice_arguments, result, pumice_settings))
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

@@ -48,7 +48,7 @@ typedef struct pumice_shared_text {
 /* What the library learns about a kernel while it runs it. */
 typedef struct pumice_kernel_history {
     float nanoseconds_per_index; /* 0: not yet known */
-    uint32_t untimed_launches;
+    uint32_t untimed_launches;   /* that are left */
 } pumice_kernel_history;
 
 typedef struct pumice_kernel {
@@ -74,10 +74,12 @@ typedef struct pumice_kernel {
 PUMICE_API pumice_status pumice_kernel_launch(pumice_stream *stream, const pumice_kernel *kernel,
                                               const int64_t *extents, const void *arguments, void *result);
 
-/* The same with offsets and steps, or with a result in device memory. */
+/* The same with offsets and steps, or with settings, which may be NULL. */
+struct pumice_launch_settings;
 PUMICE_API pumice_status pumice_kernel_launch_over(pumice_stream *stream, const pumice_kernel *kernel,
                                                    const pumice_axis *axes, const void *arguments,
-                                                   void *result, bool on_device);
+                                                   void *result,
+                                                   const struct pumice_launch_settings *settings);
 
 PUMICE_END
 

@@ -1,8 +1,8 @@
 /* Checking an algorithm's call, and running it as an operation. */
 #include "op/solver.h"
 #include "parallel/algorithm/algorithm.h"
+#include "parallel/array.h"
 #include "runtime/cpu/parallel.h"
-#include "runtime/stream.h"
 
 _Static_assert(sizeof(algorithm) <= NODE_ATTRIBUTE_BYTES, "a call is a node's attributes");
 
@@ -45,17 +45,7 @@ static pumice_status check_array(pumice_stream *stream, const char *name, const 
     if (size != 1 && size != 2 && size != 4 && size != 8)
         return fail(PUMICE_INVALID, "%s: an element of %s has %zu bytes, and must have 1, 2, 4 or 8", name,
                     array->name, size);
-    if (array->count < 0 || array->count > MAX_ELEMENTS)
-        return fail(PUMICE_INVALID, "%s: %s has %" PRId64 " elements, and must have from 0 to 2^56", name,
-                    array->name, array->count);
-    if (array->count == 0)
-        return PUMICE_OK;
-    if (array->data == NULL || (uintptr_t)array->data & (size - 1))
-        return fail(PUMICE_INVALID, "%s: %s is %s", name, array->name,
-                    array->data == NULL ? "NULL" : "not aligned to its elements");
-    const pumice_status status =
-        stream_checks_memory(stream) ? stream_check_memory(stream, array->data, bytes_of(array)) : PUMICE_OK;
-    return status == PUMICE_OK ? status : fail(status, "%s: %s: %s", name, array->name, pumice_last_error());
+    return array_check(stream, name, array->name, array->data, array->count, size);
 }
 
 static bool overlap(const algorithm_array *a, const algorithm_array *b)
@@ -66,8 +56,6 @@ static bool overlap(const algorithm_array *a, const algorithm_array *b)
 
 pumice_status algorithm_submit(pumice_stream *stream, const algorithm *a)
 {
-    if (stream == NULL)
-        return fail(PUMICE_INVALID, "%s: the stream is NULL", a->name);
     for (int i = 0; i < COUNT_OF(a->arrays) && a->arrays[i].name != NULL; i++) {
         const algorithm_array *array = &a->arrays[i];
         TRY(check_array(stream, a->name, array));

@@ -2,16 +2,12 @@
 #ifndef SRC_PARALLEL_BLAS_BLAS_H
 #define SRC_PARALLEL_BLAS_BLAS_H
 
+#include "parallel/array.h"
 #include "runtime/gpu/kernel.h"
 
-typedef struct blas_vector {
-    const char *name; /* "axpy: x" */
-    const void *lowest;
-    int64_t stride;
-    bool is_written;
-} blas_vector;
-
-pumice_status blas_check_vector(pumice_stream *stream, int64_t n, size_t element_bytes, const blas_vector *v);
+/* Gives the number of elements from the lowest of two or more to the highest. */
+pumice_status blas_find_span(const char *routine, const char *name, int64_t n, int64_t stride,
+                             bool is_written, int64_t *span);
 
 /* For a call whose result the host finishes. */
 pumice_status blas_check_immediate(pumice_stream *stream, const char *name, const void *result);

@@ -35,9 +35,17 @@ PUMICE_REDUCTION(TYPED(nrm2), double, sum, (i), ((double, scale), READ(x)), {
     return scaled * scaled;
 });
 
-#define CHECK(routine, v, is_written)                                                                        \
-    TRY(blas_check_vector(stream, n, sizeof(REAL),                                                           \
-                          &(blas_vector){#routine ": " #v, v, v##_stride, is_written}))
+ALWAYS_INLINE pumice_status check_vector(pumice_stream *stream, const char *routine, const char *name,
+                                         int64_t n, const REAL *lowest, int64_t stride, bool is_written)
+{
+    if (__builtin_expect(stride == 1 || n < 2, 1))
+        return array_check(stream, routine, name, lowest, n, sizeof *lowest);
+    int64_t span;
+    TRY(blas_find_span(routine, name, n, stride, is_written, &span));
+    return array_check(stream, routine, name, lowest, span, sizeof *lowest);
+}
+
+#define CHECK(routine, v, is_written) TRY(check_vector(stream, #routine, #v, n, v, v##_stride, is_written))
 
 pumice_status TYPED(pumice_axpy)(pumice_stream *stream, int64_t n, REAL alpha, const REAL *x,
                                  int64_t x_stride, REAL *y, int64_t y_stride)

@@ -16,7 +16,7 @@ typedef struct pumice_range {
     void *partials; /* one for each part */
     void *result;   /* NULL if the host joins the parts */
     int64_t joins;  /* this launch joins the parts that the one before made */
-    int64_t unused;
+    int64_t starts_from_result;
 } pumice_range;
 
 #endif

@@ -50,7 +50,8 @@ ALWAYS_INLINE part join(part a, part b)
 
 ALWAYS_INLINE void write_result(const pumice_range *range, part total)
 {
-    *(part *)range->result = total;
+    part *result = (part *)range->result;
+    *result = range->starts_from_result ? join(*result, total) : total;
 }
 
 #endif

@@ -48,7 +48,8 @@ static bool are_split_alike(const pumice_split *a, const pumice_split *b)
 
 /* All is checked before any part runs. */
 static pumice_status check(const pumice_split_list *list, const pumice_kernel *kernel,
-                           const pumice_axis *axes, const void *arguments, const void *result)
+                           const pumice_axis *axes, const void *arguments, const void *result,
+                           kernel_range *range)
 {
     if (list->count < 1 || list->count > COUNT_OF(list->arrays))
         return fail(PUMICE_INVALID, "kernel %s: it has %d split arrays, and must have from 1 to 16",
@@ -60,8 +61,8 @@ static pumice_status check(const pumice_split_list *list, const pumice_kernel *k
                         kernel->name);
     }
     const pumice_split *split = list->arrays[0];
-    int64_t extents[PUMICE_KERNEL_MAX_RANK] = {0};
-    TRY(kernel_find_extents(kernel, axes, extents));
+    TRY(kernel_find_range(kernel, axes, range));
+    const int64_t *extents = range->extents;
     TRY(kernel_check(split->parts[0].stream, kernel, extents, result));
     alignas(16) char others[PUMICE_KERNEL_MAX_ARGUMENT_BYTES];
     if (place_arrays(list, -1, kernel->argument_bytes, arguments, others) != (1U << list->count) - 1)
@@ -128,19 +129,26 @@ static void join_results(const pumice_split *split, const pumice_kernel *kernel,
 pumice_status pumice_split_launch(const pumice_split_list *list, const pumice_kernel *kernel,
                                   const pumice_axis *axes, const void *arguments, void *result)
 {
-    TRY(check(list, kernel, axes, arguments, result));
+    kernel_range range = {0};
+    TRY(check(list, kernel, axes, arguments, result, &range));
     const pumice_split *split = list->arrays[0];
-    pumice_axis own[PUMICE_KERNEL_MAX_RANK];
-    memcpy(own, axes, (size_t)kernel->rank * sizeof *own);
     pumice_status status = PUMICE_OK;
     for (int i = 0; i < split->part_count && status == PUMICE_OK; i++) {
         const split_part *part = &split->parts[i];
         alignas(16) char placed[PUMICE_KERNEL_MAX_ARGUMENT_BYTES];
         place_arrays(list, i, kernel->argument_bytes, arguments, placed);
-        own[0] = share_of(&axes[0], part);
-        status = kernel_submit_over(part->stream, kernel, own, placed, result != NULL ? part->result : NULL,
-                                    result != NULL);
+        const pumice_axis share = share_of(&axes[0], part);
+        range.extents[0] = kernel_axis_extent(&share);
+        range.firsts[0] = share.first;
+        status = kernel_submit(part->stream, &(kernel_call){.kernel = kernel,
+                                                            .extents = range.extents,
+                                                            .firsts = range.firsts,
+                                                            .steps = range.steps,
+                                                            .arguments = placed,
+                                                            .result = result != NULL ? part->result : NULL,
+                                                            .settings.result_on_device = result != NULL});
     }
+
     if (result == NULL)
         return status;
     TRY(split_finish(split, status));
