@@ -23,7 +23,7 @@ PUMICE_API pumice_status pumice_fill(pumice_stream *stream, int64_t n, size_t el
                                      const void *value, void *y);
 
 /* y[i] is the sum of x up to i, with x[i] or without it. y may be x. Integers wrap. Floats are added in runs
- * of 16 and tiles of 4096, so long sums stay accurate, and a sum may differ by rounding from the one before
+ * of 16 and tiles of 2048, so long sums stay accurate, and a sum may differ by rounding from the one before
  * it plus its term. */
 PUMICE_API pumice_status pumice_inclusive_scan(pumice_stream *stream, int64_t n, pumice_number type,
                                                const void *x, void *y);

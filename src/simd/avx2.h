@@ -64,6 +64,17 @@ ALWAYS_INLINE void vstore_first(void *p, vf32 v, int64_t n)
     _mm256_maskstore_ps(p, first_lanes(n), v);
 }
 
+ALWAYS_INLINE void vstore_streaming(float *p, vf32 v)
+{
+    _mm_stream_ps(p, _mm256_castps256_ps128(v));
+    _mm_stream_ps(p + 4, _mm256_extractf128_ps(v, 1));
+}
+
+ALWAYS_INLINE void vfinish_streaming(void)
+{
+    _mm_sfence();
+}
+
 ALWAYS_INLINE vu32 vmax_unsigned(vu32 a, vu32 b)
 {
     return (vu32)_mm256_max_epu32((__m256i)a, (__m256i)b);

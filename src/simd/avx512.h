@@ -85,6 +85,23 @@ ALWAYS_INLINE void vstore_u16_first(void *p, vu16 v, int64_t n)
     _mm256_mask_storeu_epi16(p, first_lanes(n), (__m256i)v);
 }
 
+ALWAYS_INLINE void vstore_streaming(float *p, vf32 v)
+{
+    if ((uintptr_t)p % 64 == 0) {
+        _mm512_stream_ps(p, v);
+        return;
+    }
+    _mm_stream_ps(p, _mm512_castps512_ps128(v));
+    _mm_stream_ps(p + 4, _mm512_extractf32x4_ps(v, 1));
+    _mm_stream_ps(p + 8, _mm512_extractf32x4_ps(v, 2));
+    _mm_stream_ps(p + 12, _mm512_extractf32x4_ps(v, 3));
+}
+
+ALWAYS_INLINE void vfinish_streaming(void)
+{
+    _mm_sfence();
+}
+
 ALWAYS_INLINE vu32 vmax_unsigned(vu32 a, vu32 b)
 {
     return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b);

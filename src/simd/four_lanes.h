@@ -26,6 +26,16 @@ ALWAYS_INLINE vf32 vmax(vf32 a, vf32 b)
     return (vf32)((greater & (vi32)a) | (~greater & (vi32)b));
 }
 
+/* Arm's cores bypass the caches by themselves. */
+ALWAYS_INLINE void vstore_streaming(float *p, vf32 v)
+{
+    __builtin_memcpy(p, &v, sizeof v);
+}
+
+ALWAYS_INLINE void vfinish_streaming(void)
+{
+}
+
 ALWAYS_INLINE vu32 vmax_unsigned(vu32 a, vu32 b)
 {
     const vu32 greater = (vu32)(a > b);

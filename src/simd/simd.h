@@ -1,6 +1,6 @@
 /* The named vector operations, for files compiled once per instruction set.
  *
- * vf32, vf64, vi32 and vu32 are GCC vectors of one register, so + - * / & | << and comparisons work on
+ * vf32, vf64, vi32, vu32 and vu64 are GCC vectors of one register, so + - * / & | << and comparisons work on
  * them, and a cast between them keeps the bits. Each instruction set's header defines:
  *
  *   VF32_LANES, VECTOR_REGISTERS, MASKS_ARE_FREE (partial loads and stores cost what whole ones do)
@@ -17,6 +17,7 @@
  *   vfrom_f16(vu16), vto_f16(vf32)
  *   vshuffle(v, lanes)                           lane i of the result is v[lanes[i]]
  *   vtranspose(vf32 rows[VF32_LANES])
+ *   vstore_streaming(p, v), vfinish_streaming()  past the caches, where is_worth_streaming says so
  *
  * This header adds what can be written once over those. */
 #ifndef SRC_SIMD_SIMD_H
@@ -52,6 +53,12 @@ ALWAYS_INLINE vf32 vload(const void *p)
 ALWAYS_INLINE void vstore(void *p, vf32 v)
 {
     *(unaligned_vf32 *)p = v;
+}
+
+/* Whether an output is too large to stay in a cache, and aligned for vstore_streaming. */
+ALWAYS_INLINE bool is_worth_streaming(const void *output, int64_t bytes)
+{
+    return bytes >= 24 << 20 && (uintptr_t)output % 16 == 0;
 }
 
 /* What formulas use in place of casts, which on a GPU's single numbers would not keep the bits. */
