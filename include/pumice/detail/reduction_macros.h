@@ -109,21 +109,37 @@
 #define PUMICE_EACH_LANE for (int pumice_lane = 0; pumice_lane < PUMICE_REDUCTION_LANES; pumice_lane++)
 
 /* With one index and a step of 1, terms go straight to their lanes. Only argmin and argmax look at them again. */
-#define PUMICE_JOIN_WHOLE_ROWS(name, type, indices, parameters) \
-    for (; pumice_count - pumice_done >= PUMICE_REDUCTION_LANES; pumice_done += PUMICE_REDUCTION_LANES) { \
-        const int64_t pumice_first = pumice_index_at(&pumice_at, 0, pumice_done); \
-        PUMICE_EACH_LANE { \
+#define PUMICE_JOIN_ROW(name, type, indices, parameters, is_in_range) \
+    const int64_t pumice_first = pumice_index_at(&pumice_at, 0, pumice_done); \
+    PUMICE_EACH_LANE { \
+        type pumice_term = name##_pumice_identity(); \
+        if (is_in_range) { \
             const int64_t pumice_inner = pumice_narrow ? (int32_t)pumice_first + pumice_lane : pumice_first + pumice_lane; \
-            const type pumice_term = \
-                name##_pumice_body(0 PUMICE_EACH(PUMICE_INDEX_PASSED, indices) PUMICE_EACH(PUMICE_PASSED, parameters)); \
-            if (sizeof(name##_pumice_part) != sizeof(type)) \
-                pumice_terms[pumice_done + pumice_lane] = pumice_term; \
-            pumice_lanes[pumice_lane] = name##_pumice_join(pumice_lanes[pumice_lane], pumice_term); \
+            pumice_term = name##_pumice_body(0 PUMICE_EACH(PUMICE_INDEX_PASSED, indices) PUMICE_EACH(PUMICE_PASSED, parameters)); \
         } \
+        if (sizeof(name##_pumice_part) != sizeof(type)) \
+            pumice_terms[pumice_done + pumice_lane] = pumice_term; \
+        pumice_lanes[pumice_lane] = name##_pumice_join(pumice_lanes[pumice_lane], pumice_term); \
+    }
+
+#define PUMICE_JOIN_DIRECTLY(name, type, indices, parameters) \
+    for (; pumice_count - pumice_done >= PUMICE_REDUCTION_LANES; pumice_done += PUMICE_REDUCTION_LANES) { \
+        PUMICE_JOIN_ROW(name, type, indices, parameters, true) \
     } \
-    pumice_at.index[0] += pumice_done;
+    const int pumice_left = (int)(pumice_count - pumice_done); \
+    if (pumice_left > 0 || pumice_count == 0) { \
+        PUMICE_JOIN_ROW(name, type, indices, parameters, pumice_lane < pumice_left) \
+    } \
+    pumice_place->index[0] = pumice_at.index[0] + pumice_count
 
 /* Other terms go through a buffer, so that their order does not depend on where rows end. */
+#define PUMICE_JOIN_FROM_BUFFER(name, indices, parameters) \
+    PUMICE_EACH_LANE \
+        pumice_terms[pumice_count + pumice_lane] = name##_pumice_identity(); \
+    PUMICE_WALK(name, indices, parameters, pumice_terms[pumice_done + pumice_step] =); \
+    for (int64_t pumice_term = 0; pumice_term < pumice_count; pumice_term += PUMICE_REDUCTION_LANES) \
+        name##_pumice_fold(PUMICE_REDUCTION_LANES, pumice_lanes, pumice_terms + pumice_term)
+
 #define PUMICE_DEFINE_REDUCTION(name, type, operation, indices, parameters, ...) \
     PUMICE_DEFINE_BODY(name, type, indices, parameters, __VA_ARGS__) \
     PUMICE_SECOND(PUMICE_IF_##operation, PUMICE_OWN_OPERATION, ~)(name, type, operation) \
@@ -142,15 +158,13 @@
         type pumice_terms[PUMICE_REDUCTION_BLOCK + PUMICE_REDUCTION_LANES] __attribute__((aligned(64))); \
         type pumice_lanes[PUMICE_REDUCTION_LANES] __attribute__((aligned(64))); \
         PUMICE_EACH_LANE \
-            pumice_lanes[pumice_lane] = pumice_terms[pumice_count + pumice_lane] = name##_pumice_identity(); \
+            pumice_lanes[pumice_lane] = name##_pumice_identity(); \
         PUMICE_COPY_IN(name, parameters); \
         if (name##_pumice_rank == 1 && __builtin_expect(pumice_at.step[0] == 1, 1)) { \
-            PUMICE_JOIN_WHOLE_ROWS(name, type, indices, parameters) \
+            PUMICE_JOIN_DIRECTLY(name, type, indices, parameters); \
+        } else { \
+            PUMICE_JOIN_FROM_BUFFER(name, indices, parameters); \
         } \
-        const int64_t pumice_joined = pumice_done; \
-        PUMICE_WALK(name, indices, parameters, pumice_terms[pumice_done + pumice_step] =); \
-        for (int64_t pumice_term = pumice_joined; pumice_term < pumice_count; pumice_term += PUMICE_REDUCTION_LANES) \
-            name##_pumice_fold(PUMICE_REDUCTION_LANES, pumice_lanes, pumice_terms + pumice_term); \
         name##_pumice_fold(16, pumice_lanes, pumice_lanes + 16); \
         name##_pumice_fold(8, pumice_lanes, pumice_lanes + 8); \
         name##_pumice_fold(4, pumice_lanes, pumice_lanes + 4); \

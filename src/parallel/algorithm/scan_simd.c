@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-enum { MOST_VECTORS = SCAN_RUN * 2 / VF32_LANES };
+/* A step has runs enough to hide the latency of shuffles. */
+enum { STEP_WORDS = 64, STEP_VECTORS = STEP_WORDS / VF32_LANES };
 
 ALWAYS_INLINE int words_of(pumice_number type)
 {
@@ -40,48 +41,50 @@ ALWAYS_INLINE void set_node(pumice_number type, void *tree, int64_t node, vf32 v
 
 /* The zeros that the lower halves take in can only change the sign of a zero, as the sum before the run does.
  */
-ALWAYS_INLINE void scan_run(pumice_number type, vf32 *run)
+ALWAYS_INLINE void scan_runs(pumice_number type, vf32 runs[STEP_VECTORS])
 {
     const int words = words_of(type);
-    const int vectors = SCAN_RUN * words / VF32_LANES;
     const vi32 lane = vlane_numbers();
     UNROLLED
-    for (int v = 0; v < vectors; v++) {
+    for (int half = words; half < VF32_LANES; half *= 2) {
+        const vi32 source = (lane & -2 * half) + half - words + (lane & (words - 1));
         UNROLLED
-        for (int half = words; half < VF32_LANES; half *= 2) {
-            const vf32 lower = vshuffle(run[v], (lane & -2 * half) + half - words + (lane & (words - 1)));
-            run[v] = add(type, run[v], (vf32)((vi32)lower & ((lane & half) != 0)));
-        }
+        for (int v = 0; v < STEP_VECTORS; v++)
+            runs[v] = add(type, runs[v], (vf32)((vi32)vshuffle(runs[v], source) & ((lane & half) != 0)));
     }
     UNROLLED
-    for (int half = 1; half < vectors; half *= 2) {
+    for (int half = 1; half < SCAN_RUN * words / VF32_LANES; half *= 2) {
         UNROLLED
-        for (int v = 0; v < vectors; v++)
+        for (int v = 0; v < STEP_VECTORS; v++)
             if (v & half)
-                run[v] = add(type, run[v], last_of(type, run[(v & -2 * half) + half - 1]));
+                runs[v] = add(type, runs[v], last_of(type, runs[(v & -2 * half) + half - 1]));
     }
 }
 
-/* Writes the first `words` words of a run's results, and adds the run to `sum`. */
-ALWAYS_INLINE void write_run(pumice_number type, bool exclusive, bool streams, const float *x, int64_t words,
-                             vf32 offset, vf32 *sum, float *y)
+/* Writes the results of `words` words, up to a step, and adds them to `sum`. */
+ALWAYS_INLINE void write_step(pumice_number type, bool exclusive, bool streams, const float *x, int64_t words,
+                              vf32 offset, vf32 *sum, float *y)
 {
-    const int vectors = SCAN_RUN * words_of(type) / VF32_LANES;
-    vf32 run[MOST_VECTORS];
+    const int run = SCAN_RUN * words_of(type) / VF32_LANES;
+    vf32 runs[STEP_VECTORS];
     UNROLLED
-    for (int64_t v = 0; v < vectors; v++)
-        run[v] = words > v * VF32_LANES
-                     ? vload_as(x + v * VF32_LANES, PUMICE_F32, min64(words - v * VF32_LANES, VF32_LANES))
-                     : vsplat(0);
-    scan_run(type, run);
-    const vf32 before = add(type, offset, *sum);
-    *sum = add(type, *sum, last_of(type, run[vectors - 1]));
-    vf32 earlier = vsplat(0);
+    for (int64_t v = 0; v < STEP_VECTORS; v++)
+        runs[v] = words > v * VF32_LANES
+                      ? vload_as(x + v * VF32_LANES, PUMICE_F32, min64(words - v * VF32_LANES, VF32_LANES))
+                      : vsplat(0);
+    scan_runs(type, runs);
+    vf32 before = offset;
+    vf32 earlier = offset;
     UNROLLED
-    for (int64_t v = 0; v < vectors; v++) {
-        const vf32 turned = vshuffle(run[v], (vlane_numbers() - words_of(type)) & (VF32_LANES - 1));
+    for (int64_t v = 0; v < STEP_VECTORS; v++) {
+        if (v % run == 0) {
+            before = add(type, offset, *sum);
+            *sum = add(type, *sum, last_of(type, runs[v + run - 1]));
+            earlier = vsplat(0);
+        }
+        const vf32 turned = vshuffle(runs[v], (vlane_numbers() - words_of(type)) & (VF32_LANES - 1));
         const vf32 result = add(
-            type, before, exclusive ? vselect(vlane_numbers() < words_of(type), earlier, turned) : run[v]);
+            type, before, exclusive ? vselect(vlane_numbers() < words_of(type), earlier, turned) : runs[v]);
         earlier = turned;
         if (streams)
             vstore_streaming(y + v * VF32_LANES, result);
@@ -123,16 +126,15 @@ ALWAYS_INLINE void scan_and_total(pumice_number type, bool exclusive, bool strea
     float *y = (float *)p->y + max64(tile, 0) * SCAN_TILE * words;
     const vf32 offset = offset_of(type, p->tree, tile);
     vf32 sum = vsplat(0);
-    vf32 lanes[2 * MOST_VECTORS] = {0};
-    for (int64_t k = 0; k < SCAN_TILE * words; k += SCAN_LANES * words) {
+    vf32 lanes[STEP_VECTORS] = {0};
+    for (int64_t k = 0; k < SCAN_TILE * words; k += STEP_WORDS) {
         UNROLLED
-        for (int64_t v = 0; v < vectors; v++)
-            lanes[v] = add(type, lanes[v], vload(next + k + v * VF32_LANES));
-        UNROLLED
-        for (int64_t run = 0; run < SCAN_LANES * words; run += SCAN_RUN * words)
-            if (tile >= 0)
-                write_run(type, exclusive, streams, x + k + run, SCAN_RUN * words, offset, &sum, y + k + run);
+        for (int64_t v = 0; v < STEP_VECTORS; v++)
+            lanes[v % vectors] = add(type, lanes[v % vectors], vload(next + k + v * VF32_LANES));
+        if (tile >= 0)
+            write_step(type, exclusive, streams, x + k, STEP_WORDS, offset, &sum, y + k);
     }
+
     set_node(type, p->tree, ahead, fold_lanes(type, vectors, lanes));
 }
 
@@ -146,10 +148,10 @@ ALWAYS_INLINE void scan_alone(pumice_number type, bool exclusive, const scan_pro
     const vf32 offset = offset_of(type, p->tree, tile);
     vf32 sum = vsplat(0);
     int64_t k = tile * SCAN_TILE * words;
-    for (; end - k >= SCAN_RUN * words; k += SCAN_RUN * words)
-        write_run(type, exclusive, false, x + k, SCAN_RUN * words, offset, &sum, y + k);
+    for (; end - k >= STEP_WORDS; k += STEP_WORDS)
+        write_step(type, exclusive, false, x + k, STEP_WORDS, offset, &sum, y + k);
     if (k < end)
-        write_run(type, exclusive, false, x + k, end - k, offset, &sum, y + k);
+        write_step(type, exclusive, false, x + k, end - k, offset, &sum, y + k);
 }
 
 /* Turns the totals of these tiles into the tree's nodes. */

@@ -6,13 +6,32 @@
 
 _Static_assert(sizeof(algorithm) <= NODE_ATTRIBUTE_BYTES, "a call is a node's attributes");
 
+static double seconds_of(const algorithm *a)
+{
+    return 1e-9 * a->nanoseconds * (double)a->arrays[0].count;
+}
+
+static size_t workspace_of(const algorithm *a, bool on_gpu)
+{
+    return a->workspace_bytes != NULL ? a->workspace_bytes(a, on_gpu) : 0;
+}
+
 static const char *prepare(const node *n, solution *s)
 {
     const algorithm *a = NODE_ATTRIBUTES(const algorithm, n);
-    s->seconds = 1e-9 * a->nanoseconds * (double)a->arrays[0].count;
+    s->seconds = seconds_of(a);
     s->workers = cpu_workers_for(s->workers, s->seconds);
-    s->workspace_bytes = a->workspace_bytes != NULL ? a->workspace_bytes(a, s->gpu != NULL) : 0;
+    s->workspace_bytes = workspace_of(a, s->gpu != NULL);
     return NULL;
+}
+
+/* With one solver there is nothing to choose, and a short call would feel the choosing. */
+static pumice_status run_at_once(pumice_stream *stream, void *payload)
+{
+    const algorithm *a = payload;
+    void *workspace;
+    TRY(stream_workspace(stream, workspace_of(a, false), &workspace));
+    return a->run(stream, cpu_workers_for(stream_settings_of(stream)->threads, seconds_of(a)), a, workspace);
 }
 
 static pumice_status run(pumice_stream *stream, const node *n, const solution *s, const void *packed,
@@ -63,6 +82,8 @@ pumice_status algorithm_submit(pumice_stream *stream, const algorithm *a)
             if ((array->is_written || other->is_written) && overlap(array, other))
                 return fail(PUMICE_INVALID, "%s: %s and %s overlap", a->name, other->name, array->name);
     }
+    if (stream_runs_at_once(stream))
+        return stream_submit(stream, run_at_once, (void *)a, 0);
     node n;
     node_init(&n, &algorithm_op);
     *NODE_ATTRIBUTES(algorithm, &n) = *a;

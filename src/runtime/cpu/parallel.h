@@ -18,7 +18,7 @@ void cpu_parallel(pumice_stream *stream, int workers, int64_t count, cpu_task ta
 /* How many of `available` workers are worth using on work that takes one thread `seconds`. */
 static inline int cpu_workers_for(int available, double seconds)
 {
-    const double worthwhile = seconds / 1.3e-6;
+    const double worthwhile = seconds * (1 / 1.3e-6);
     return worthwhile >= available ? available : worthwhile >= 2 ? (int)worthwhile : 1;
 }
 
