@@ -25,14 +25,26 @@ PUMICE_FUNCTION(double, equilibrium, (flow u, int q), {
     return weight * u.density * (1 + 3 * along + 4.5 * along * along - 1.5 * (u.x * u.x + u.y * u.y));
 });
 
+#define PULLED(q) f[AT(q, y + 1 - (q) / 3, x + 1 - (q) % 3)]
+
+/* Each plane that is written has a `restrict` pointer, or compilers would not vectorise the step. */
+#define EACH_DIRECTION(m) m(0), m(1), m(2), m(3), m(4), m(5), m(6), m(7), m(8)
+#define PLANE(q) (double *restrict, plane##q)
+#define PLANE_OF_NEXT(q) .plane##q = (next + AT(q, 0, 0))
+#define RELAX(q) (plane##q[AT(0, y, x)] = pulled[q] + rate * (equilibrium(u, q) - pulled[q]))
+
 PUMICE_KERNEL(pull_and_collide, (y, x),
-              ((int64_t, n), (double, rate), (const double *, f), (double *restrict, next)), {
-                  double pulled[9];
-                  for (int q = 0; q < 9; q++)
-                      pulled[q] = f[AT(q, y + 1 - q / 3, x + 1 - q % 3)];
+              ((int64_t, n), (double, rate), (const double *, f), EACH_DIRECTION(PLANE)), {
+                  const double pulled[9] = {EACH_DIRECTION(PULLED)};
                   const flow u = flow_of(pulled);
-                  for (int q = 0; q < 9; q++)
-                      next[AT(q, y, x)] = pulled[q] + rate * (equilibrium(u, q) - pulled[q]);
+                  EACH_DIRECTION(RELAX);
               });
+
+static inline pumice_status lattice_step(pumice_stream *stream, int64_t n, double rate, const double *f,
+                                         double *next)
+{
+    return PUMICE_PARALLEL_FOR(stream, pull_and_collide, ((1, n + 1), (1, n + 1)), .n = n, .rate = rate,
+                               .f = f, EACH_DIRECTION(PLANE_OF_NEXT));
+}
 
 #endif

@@ -68,8 +68,7 @@ static void advance(pumice_stream *stream, int64_t n, double rate, int64_t steps
 {
     for (int64_t step = 0; step < steps; step++) {
         double *next = f[1];
-        check(PUMICE_PARALLEL_FOR(stream, pull_and_collide, ((1, n + 1), (1, n + 1)), .n = n, .rate = rate,
-                                  .f = f[0], .next = next));
+        check(lattice_step(stream, n, rate, f[0], next));
         check(PUMICE_PARALLEL_FOR(stream, wrap, (9, n + 2), .n = n, .f = next));
         f[1] = f[0];
         f[0] = next;

@@ -87,19 +87,26 @@ int openmp_stencil(work *w)
 
 int own_lattice(work *w)
 {
-    const int64_t n = w->n;
-    return PUMICE_PARALLEL_FOR(w->stream, pull_and_collide, ((1, n + 1), (1, n + 1)), .n = n, .rate = 1.5,
-                               .f = w->a, .next = w->b);
+    return lattice_step(w->stream, w->n, 1.5, w->a, w->b);
 }
 
 int openmp_lattice(work *w)
 {
     LOCALS;
+    const double *f = a;
 #pragma omp parallel for
     for (int64_t y = 1; y <= n; y++) {
 #pragma GCC ivdep
-        for (int64_t x = 1; x <= n; x++)
-            pull_and_collide_pumice_body(0, y, x, n, 1.5, a, b);
+        for (int64_t x = 1; x <= n; x++) {
+            double pulled[9];
+#pragma GCC unroll 9
+            for (int q = 0; q < 9; q++)
+                pulled[q] = PULLED(q);
+            const flow u = flow_of(pulled);
+#pragma GCC unroll 9
+            for (int q = 0; q < 9; q++)
+                b[AT(q, y, x)] = pulled[q] + 1.5 * (equilibrium(u, q) - pulled[q]);
+        }
     }
     return 0;
 }

@@ -137,6 +137,11 @@ ALWAYS_INLINE vf32 vshuffle(vf32 v, vi32 lanes)
     return _mm512_permutexvar_ps((__m512i)lanes, v);
 }
 
+ALWAYS_INLINE vf32 vshuffle_where(vi32 mask, vf32 v, vi32 lanes)
+{
+    return _mm512_maskz_permutexvar_ps(_mm512_movepi32_mask((__m512i)mask), (__m512i)lanes, v);
+}
+
 ALWAYS_INLINE void vtranspose(vf32 rows[VF32_LANES])
 {
     vf32 t[VF32_LANES];

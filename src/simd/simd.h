@@ -100,6 +100,14 @@ ALWAYS_INLINE float vsum(vf32 v)
     return v[0];
 }
 
+#if !MASKS_ARE_FREE
+/* vshuffle, with zero in the lanes outside the mask. */
+ALWAYS_INLINE vf32 vshuffle_where(vi32 mask, vf32 v, vi32 lanes)
+{
+    return (vf32)((vi32)vshuffle(v, lanes) & mask);
+}
+#endif
+
 ALWAYS_INLINE vf32 vfrom_bf16(vu16 bits)
 {
     return (vf32)(vwiden(bits) << 16);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const int64_t lengths[] = {0, 1, 2, 17, 4095, 4096, 4097, 70001};
+static const int64_t lengths[] = {0, 1, 2, 17, 2047, 4096, 4097, 70001};
 
 static size_t size_of(pumice_number type)
 {
@@ -134,22 +134,30 @@ static void scans_are_right_and_have_one_cpu_threads_bits(void **unused)
     for (int i = 0; i < 2 * COUNT_OF(lengths); i++)
         for (pumice_number type = PUMICE_NUMBER_I32; type <= PUMICE_NUMBER_F64; type++)
             assert_scans(cpu, &r, lengths[i / 2], type, i % 2);
+    if (test_gpu() == NULL) /* several rounds of chunks */
+        assert_scans(cpu, &r, 500009, PUMICE_NUMBER_F64, false);
     pumice_stream_destroy(cpu);
 }
 
-static void a_scan_of_three_levels_counts(void **unused)
+/* Long enough for a GPU's tree to take two launches, and for the CPU's stores to bypass its caches. */
+static void long_scans_count_at_any_alignment(void **unused)
 {
     (void)unused;
-    const int64_t n = 4096 * 4096 + 5000;
+    const int64_t n = test_gpu() != NULL ? 2048 * 4096 + 5000 : 6400003;
     const uint32_t three = 3;
     uint32_t *x = test_memory((size_t)n * sizeof *x);
+    uint32_t *room = test_memory((size_t)(n + 4) * sizeof *x);
     assert_ok(pumice_fill(test_stream(3), n, sizeof three, &three, x));
-    assert_ok(pumice_exclusive_scan(test_stream(3), n, PUMICE_NUMBER_U32, x, x));
-    int64_t wrong = 0;
-    for (int64_t i = 0; i < n; i++)
-        wrong += x[i] != 3 * i;
-    assert_int_equal(wrong, 0);
+    for (int trial = 0; trial < (test_gpu() != NULL ? 1 : 3); trial++) {
+        uint32_t *y = room + (int[]){0, 4, 1}[trial];
+        assert_ok(pumice_exclusive_scan(test_stream(3 - trial), n, PUMICE_NUMBER_U32, x, y));
+        int64_t wrong = 0;
+        for (int64_t i = 0; i < n; i++)
+            wrong += y[i] != 3 * i;
+        assert_int_equal(wrong, 0);
+    }
     test_memory_free(x);
+    test_memory_free(room);
 }
 
 typedef struct pair {
@@ -167,7 +175,9 @@ static int by_key_and_place(const void *first, const void *second)
     return a->key < b->key ? -1 : a->key > b->key ? 1 : (a->place > b->place) - (a->place < b->place);
 }
 
-static void assert_sorts(rng *r, int64_t n, pumice_number type, size_t value_bytes)
+typedef enum key_pattern { ANY_BITS, FEW_VALUES, ALL_MAGNITUDES, RISING, FALLING, PATTERNS } key_pattern;
+
+static void assert_sorts(rng *r, int64_t n, pumice_number type, size_t value_bytes, key_pattern pattern)
 {
     const size_t bytes = size_of(type);
     const double special[] = {0.0, -0.0, INFINITY, -INFINITY, NAN, -NAN, 1e-44, -1e-44, -5e-324};
@@ -175,7 +185,11 @@ static void assert_sorts(rng *r, int64_t n, pumice_number type, size_t value_byt
     char *values = random_array(r, n, 8);
     pair *expected = malloc((size_t)(n + 1) * sizeof *expected);
     for (int64_t i = 0; i <= n; i++) {
-        if (i > 0 && random_chance(r, 0.3))
+        const uint64_t bits[] = {0, random_bits(r) % 3 << 20, random_bits(r) >> random_between(r, 0, 63),
+                                 i / 2, (n - i) / 2};
+        if (pattern != ANY_BITS)
+            memcpy(keys + i * bytes, &bits[pattern], bytes);
+        else if (i > 0 && random_chance(r, 0.3))
             memcpy(keys + i * bytes, keys + random_between(r, 0, i - 1) * bytes, bytes);
         else if (is_float(type) && random_chance(r, 0.1))
             set_float(keys, i, type, special[random_between(r, 0, COUNT_OF(special) - 1)]);
@@ -200,7 +214,16 @@ static void sorts_are_stable(void **unused)
     rng r = {3};
     for (int i = 0; i < COUNT_OF(lengths); i++)
         for (pumice_number type = PUMICE_NUMBER_I32; type <= PUMICE_NUMBER_F64; type++)
-            assert_sorts(&r, lengths[i], type, (size_t)(i + type) % 3 * 4);
+            assert_sorts(&r, lengths[i], type, (size_t)(i + type) % 3 * 4, ANY_BITS);
+}
+
+static void sorts_take_uneven_keys(void **unused)
+{
+    (void)unused;
+    rng r = {5};
+    for (int trial = 0; trial < 40; trial++)
+        assert_sorts(&r, trial < 8 ? 60013 : random_between(&r, 20, 3000), PUMICE_NUMBER_I32 + trial / 4 % 6,
+                     (size_t)trial % 3 * 4, FEW_VALUES + trial % (PATTERNS - 1));
 }
 
 static void histograms_count_what_is_in_range(void **unused)
@@ -285,8 +308,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fill_and_select_move_whole_elements),
         cmocka_unit_test(scans_are_right_and_have_one_cpu_threads_bits),
-        cmocka_unit_test(a_scan_of_three_levels_counts),
+        cmocka_unit_test(long_scans_count_at_any_alignment),
         cmocka_unit_test(sorts_are_stable),
+        cpu_unit_test(sorts_take_uneven_keys),
         cmocka_unit_test(histograms_count_what_is_in_range),
         cmocka_unit_test(algorithms_are_recorded),
         cmocka_unit_test(bad_calls_are_refused),

@@ -93,6 +93,30 @@ static void threads_can_be_dealt_work_by_hand(void **unused)
     test_memory_free(totals);
 }
 
+PUMICE_GROUP_KERNEL(ballot, (row), ((const uint8_t *, votes), (uint64_t *, masks)), {
+    uint64_t mask;
+    PUMICE_GROUP_REDUCE(uint64_t, sum, &mask, k, 64, (uint64_t)votes[64 * row + k] << k);
+    if (pumice_group_thread == 0)
+        masks[row] = mask;
+});
+
+static void a_ballot_has_all_64_bits(void **unused)
+{
+    (void)unused;
+    const uint64_t expected[] = {UINT64_MAX, UINT64_C(1) << 63, 0x12345678fedcba98};
+    uint64_t *masks = test_memory(sizeof(uint64_t[3][1 + 8]));
+    uint8_t *votes = (uint8_t *)(masks + 3);
+    for (int k = 0; k < 3 * 64; k++)
+        votes[k] = expected[k / 64] >> k % 64 & 1;
+    for (int size = 64; size <= 512; size *= 8) {
+        memset(masks, 0, sizeof expected);
+        assert_ok(PUMICE_PARALLEL_FOR_WITH(test_stream(3), &(pumice_launch_settings){.group_size = size},
+                                           ballot, (3), .votes = votes, .masks = masks));
+        assert_memory_equal(masks, expected, sizeof expected);
+    }
+    test_memory_free(masks);
+}
+
 enum { THREADS_IN_RACE = 30000 };
 
 /* Each index gives `base` + i to min, max and exchange, and adds one in two ways. `seen` counts what add and
@@ -159,6 +183,7 @@ int main(void)
         cmocka_unit_test(a_group_shares_scratch_memory),
         cmocka_unit_test(group_reductions_have_the_documented_order),
         cmocka_unit_test(threads_can_be_dealt_work_by_hand),
+        cmocka_unit_test(a_ballot_has_all_64_bits),
         cmocka_unit_test(atomics_of_i32_lose_nothing),
         cmocka_unit_test(atomics_of_u32_lose_nothing),
         cmocka_unit_test(atomics_of_i64_lose_nothing),

@@ -214,6 +214,67 @@ static void a_plan_passes_a_result_on_without_the_host(void **unused)
     test_memory_free(x);
 }
 
+static void settings_change_no_bit(void **unused)
+{
+    (void)unused;
+    enum { COUNT = 70001 };
+    static const pumice_launch_settings all[] = {{.cpu_threads = 1, .group_size = 64},
+                                                 {.cpu_threads = 99, .group_size = 1024, .most_groups = 2},
+                                                 {.most_groups = 1}};
+    pumice_stream *stream = test_stream(3);
+    float *x = test_memory((COUNT + 1) * sizeof *x);
+    for (int i = 0; i <= COUNT; i++)
+        x[i] = 1;
+    double expected;
+    assert_ok(PUMICE_PARALLEL_REDUCE(stream, harmonic, (COUNT), &expected, ));
+    for (int i = 0; i < COUNT_OF(all); i++) {
+        double sum;
+        assert_ok(PUMICE_PARALLEL_REDUCE_WITH(stream, &all[i], harmonic, (COUNT), &sum, ));
+        assert_true(sum == expected);
+        assert_ok(PUMICE_PARALLEL_FOR_WITH(stream, &all[i], add_mean, (COUNT), .count = 1, .total = x + COUNT,
+                                           .x = x));
+    }
+    for (int i = 0; i <= COUNT; i++)
+        assert_true(x[i] == (i < COUNT ? 4 : 1));
+    test_memory_free(x);
+}
+
+static void a_start_is_counted_once(void **unused)
+{
+    (void)unused;
+    enum { COUNT = 40000 };
+    float *x = test_memory((COUNT + 1) * sizeof *x);
+    for (int i = 0; i < COUNT; i++)
+        x[i] = 1;
+    for (int trial = 0; trial < 6; trial++) {
+        const int n = (int[]){0, 33, COUNT}[trial / 2];
+        const pumice_launch_settings settings = {.result_on_device = trial % 2, .start_from_result = true};
+        x[COUNT] = 1000;
+        assert_ok(PUMICE_PARALLEL_REDUCE_WITH(test_stream(3), &settings, total_of, (n), x + COUNT, .x = x));
+        assert_true(x[COUNT] == (float)(1000 + n));
+    }
+    test_memory_free(x);
+}
+
+PUMICE_REDUCTION(lowest_index, int64_t, argmin, (i), (), { return i; });
+
+static void bad_settings_are_refused(void **unused)
+{
+    (void)unused;
+#define LOOP_WITH(setting)                                                                                   \
+    PUMICE_PARALLEL_FOR_WITH(test_stream(1), &(pumice_launch_settings){setting}, add_mean, (0), )
+    assert_refused(LOOP_WITH(.cpu_threads = -1), "cpu_threads is -1");
+    assert_refused(LOOP_WITH(.most_groups = -2), "most_groups is -2");
+    assert_refused(LOOP_WITH(.group_size = 96), "group_size is 96");
+    assert_refused(LOOP_WITH(.group_size = 2048), "group_size is 2048");
+    assert_refused(LOOP_WITH(.start_from_result = true), "the launch has none");
+    PUMICE_RESULT(lowest_index) lowest;
+    assert_refused(PUMICE_PARALLEL_REDUCE_WITH(test_stream(1),
+                                               &(pumice_launch_settings){.start_from_result = true},
+                                               lowest_index, (1), &lowest, ),
+                   "argmin cannot start");
+}
+
 static void a_result_that_the_gpu_cannot_reach_is_refused(void **unused)
 {
     (void)unused;
@@ -230,6 +291,9 @@ int main(void)
         cmocka_unit_test(argmin_and_argmax_give_the_first_extreme),
         cmocka_unit_test(own_operators_make_the_same_joins_everywhere),
         cmocka_unit_test(a_plan_passes_a_result_on_without_the_host),
+        cmocka_unit_test(settings_change_no_bit),
+        cmocka_unit_test(a_start_is_counted_once),
+        cmocka_unit_test(bad_settings_are_refused),
         gpu_unit_test(a_result_that_the_gpu_cannot_reach_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

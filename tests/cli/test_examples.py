@@ -3,7 +3,7 @@
 from functools import partial
 
 import pytest
-from simulated import BUILD, on, run
+from simulated import BUILD, ROOT, on, run
 
 EXAMPLES = BUILD / "examples"
 DEVICES = {
@@ -32,6 +32,14 @@ def test_the_flows_picture_shows_two_opposite_shear_layers(device, tmp_path):
     assert len(pixels) == 3 * 40 * 40
     redness = [pixels[3 * 40 * row] - pixels[3 * 40 * row + 2] for row in range(40)]
     assert redness[9] < -80 and abs(redness[19]) < 20 and redness[29] > 80
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_one_binary_runs_on_every_kind_of_device(compiler, tmp_path):
+    flags = ["-O2", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}"]
+    built = run(compiler, ROOT / "tests/install/squares.c", *flags, "-lpumice", "-o", tmp_path / "squares")
+    assert built.returncode == 0, built.stderr
+    assert [start(tmp_path / "squares").stdout for start in DEVICES.values()] == ["9.60767e+16\n"] * 3
 
 
 @pytest.mark.slow

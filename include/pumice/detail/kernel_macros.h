@@ -30,10 +30,15 @@
 #define PUMICE_UNUSED __attribute__((unused))
 #define PUMICE_INLINE static inline __attribute__((always_inline, unused)) PUMICE_EXACT_ATTRIBUTE
 
+/* `restrict` goes on the loop's parameters alone. On the body's it would hold only within one index, and GCC would
+ * forget the loop's. */
 #ifdef __cplusplus
 #define PUMICE_ASSERT static_assert
+extern "C++" template <typename type> type pumice_as_passed(type);
+#define PUMICE_UNQUALIFIED(type) decltype(pumice_as_passed(*(__typeof__(type) *)0))
 #else
 #define PUMICE_ASSERT _Static_assert
+#define PUMICE_UNQUALIFIED(type) __typeof__((void)0, *(__typeof__(type) *)0)
 #endif
 
 /* Shared definitions. */
@@ -65,9 +70,11 @@ static const pumice_shared_text *pumice_shared_texts PUMICE_UNUSED;
 #define PUMICE_FIELD(unused, item) PUMICE_ON_PAIR(PUMICE_FIELD_PAIR, item)
 #define PUMICE_FIELD_PAIR(type, name) type name;
 #define PUMICE_DECLARED(unused, item) PUMICE_ON_PAIR(PUMICE_DECLARED_PAIR, item)
-#define PUMICE_DECLARED_PAIR(type, name) , const __typeof__(type) name PUMICE_UNUSED
+#define PUMICE_DECLARED_PAIR(type, name) , const PUMICE_UNQUALIFIED(type) name PUMICE_UNUSED
 #define PUMICE_COPIED(unused, item) PUMICE_ON_PAIR(PUMICE_COPIED_PAIR, item)
-#define PUMICE_COPIED_PAIR(type, name) const __typeof__(type) pumice_copy_of_##name = pumice_given->name;
+#define PUMICE_COPIED_PAIR(type, name) , const __typeof__(type) pumice_copy_of_##name
+#define PUMICE_FETCHED(unused, item) PUMICE_ON_PAIR(PUMICE_FETCHED_PAIR, item)
+#define PUMICE_FETCHED_PAIR(type, name) , pumice_given->name
 #define PUMICE_PASSED(unused, item) PUMICE_ON_PAIR(PUMICE_PASSED_PAIR, item)
 #define PUMICE_PASSED_PAIR(type, name) , pumice_copy_of_##name
 #define PUMICE_DESCRIBED(unused, item) PUMICE_ON_PAIR(PUMICE_DESCRIBED_PAIR, item)
@@ -109,8 +116,7 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
         PUMICE_EACH(PUMICE_INDEX_DECLARED, indices) PUMICE_EACH(PUMICE_DECLARED, parameters)) \
     { PUMICE_EXACT_PRAGMA __VA_ARGS__ }
 
-#define PUMICE_LOOP_PARAMETERS \
-    const void *pumice_arguments, pumice_cursor *pumice_place, int64_t pumice_count, void *pumice_result PUMICE_UNUSED
+#define PUMICE_LOOP_PARAMETERS pumice_cursor *pumice_place, int64_t pumice_count, void *pumice_result PUMICE_UNUSED
 
 #define PUMICE_ROW(name, indices, parameters, prefix, inner) \
     for (int64_t pumice_step = 0; pumice_step < pumice_run; pumice_step++) { \
@@ -118,10 +124,8 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
         prefix name##_pumice_body(0 PUMICE_EACH(PUMICE_INDEX_PASSED, indices) PUMICE_EACH(PUMICE_PASSED, parameters)); \
     }
 
-/* The arguments and the cursor are copied so that the compiler knows that the body's stores leave them alone. */
-#define PUMICE_COPY_IN(name, parameters) \
-    const name##_pumice_arguments *pumice_given PUMICE_UNUSED = (const name##_pumice_arguments *)pumice_arguments; \
-    PUMICE_EACH(PUMICE_COPIED, parameters) \
+/* The cursor is copied, like the arguments, so that the compiler knows that the body's stores leave it alone. */
+#define PUMICE_COPY_CURSOR(name) \
     pumice_cursor pumice_at; \
     pumice_cursor_copy(name##_pumice_rank, pumice_place, &pumice_at); \
     int64_t pumice_done = 0
@@ -146,30 +150,31 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
     for (int pumice_k = 0; pumice_k < name##_pumice_rank; pumice_k++) \
         pumice_place->index[pumice_k] = pumice_at.index[pumice_k]
 
-#define PUMICE_CLONE(name, isa, narrow, attributes) \
-    attributes PUMICE_EXACT_ATTRIBUTE static void name##_pumice_##isa(PUMICE_LOOP_PARAMETERS) \
+#define PUMICE_CLONE(name, parameters, isa, narrow, attributes) \
+    attributes PUMICE_EXACT_ATTRIBUTE static void name##_pumice_##isa(const void *pumice_arguments, PUMICE_LOOP_PARAMETERS) \
     { \
         PUMICE_EXACT_PRAGMA \
-        name##_pumice_loop(narrow, pumice_arguments, pumice_place, pumice_count, pumice_result); \
+        const name##_pumice_arguments *pumice_given PUMICE_UNUSED = (const name##_pumice_arguments *)pumice_arguments; \
+        name##_pumice_loop(narrow, pumice_place, pumice_count, pumice_result PUMICE_EACH(PUMICE_FETCHED, parameters)); \
     }
 
 /* AVX2 cannot convert vectors of 64-bit integers, so its loop is narrow: it counts the last index in 32 bits. */
 #if defined(__x86_64__)
 #define PUMICE_AVX2_FEATURES "avx2,fma,f16c,bmi2"
 #define PUMICE_AVX512_FEATURES PUMICE_AVX2_FEATURES ",avx512f,avx512bw,avx512dq,avx512vl"
-#define PUMICE_CLONES(name) \
-    PUMICE_CLONE(name, baseline, false, ) \
-    PUMICE_CLONE(name, avx2, true, __attribute__((target(PUMICE_AVX2_FEATURES)))) \
-    PUMICE_CLONE(name, avx512, false, __attribute__((target(PUMICE_AVX512_FEATURES))))
+#define PUMICE_CLONES(name, parameters) \
+    PUMICE_CLONE(name, parameters, baseline, false, ) \
+    PUMICE_CLONE(name, parameters, avx2, true, __attribute__((target(PUMICE_AVX2_FEATURES)))) \
+    PUMICE_CLONE(name, parameters, avx512, false, __attribute__((target(PUMICE_AVX512_FEATURES))))
 #define PUMICE_CLONE_LIST(name) {name##_pumice_baseline, name##_pumice_avx2, name##_pumice_avx512}
 #else
-#define PUMICE_CLONES(name) PUMICE_CLONE(name, baseline, false, )
+#define PUMICE_CLONES(name, parameters) PUMICE_CLONE(name, parameters, baseline, false, )
 #define PUMICE_CLONE_LIST(name) {name##_pumice_baseline, NULL, NULL}
 #endif
 
 /* The parameter table is inside a function so that its entries can find the struct under a fixed name. */
 #define PUMICE_DESCRIBE(name, indices, parameters, body_text, ...) \
-    PUMICE_CLONES(name) \
+    PUMICE_CLONES(name, parameters) \
     static const pumice_kernel_parameter *name##_pumice_parameters(void) \
     { \
         typedef name##_pumice_arguments pumice_these PUMICE_UNUSED; \
@@ -185,9 +190,9 @@ PUMICE_INLINE void pumice_cursor_advance(int rank, int64_t along_row, pumice_cur
 
 #define PUMICE_DEFINE_LOOP(name, operation, indices, parameters, ...) \
     PUMICE_DEFINE_BODY(name, void, indices, parameters, __VA_ARGS__) \
-    PUMICE_INLINE void name##_pumice_loop(bool pumice_narrow, PUMICE_LOOP_PARAMETERS) \
+    PUMICE_INLINE void name##_pumice_loop(bool pumice_narrow, PUMICE_LOOP_PARAMETERS PUMICE_EACH(PUMICE_COPIED, parameters)) \
     { \
-        PUMICE_COPY_IN(name, parameters); \
+        PUMICE_COPY_CURSOR(name); \
         PUMICE_WALK(name, indices, parameters, ); \
     } \
     PUMICE_DESCRIBE(name, indices, parameters, #__VA_ARGS__, "void", operation, 0, NULL)

@@ -127,7 +127,7 @@
         PUMICE_JOIN_ROW(name, type, indices, parameters, true) \
     } \
     const int pumice_left = (int)(pumice_count - pumice_done); \
-    if (pumice_left > 0 || pumice_count == 0) { \
+    if (pumice_left > 0) { \
         PUMICE_JOIN_ROW(name, type, indices, parameters, pumice_lane < pumice_left) \
     } \
     pumice_place->index[0] = pumice_at.index[0] + pumice_count
@@ -152,15 +152,15 @@
         for (int pumice_lane = 0; pumice_lane < pumice_width; pumice_lane++) \
             pumice_lanes[pumice_lane] = name##_pumice_join(pumice_lanes[pumice_lane], pumice_terms[pumice_lane]); \
     } \
-    PUMICE_INLINE void name##_pumice_loop(bool pumice_narrow, PUMICE_LOOP_PARAMETERS) \
+    PUMICE_INLINE void name##_pumice_loop(bool pumice_narrow, PUMICE_LOOP_PARAMETERS PUMICE_EACH(PUMICE_COPIED, parameters)) \
     { \
         PUMICE_EXACT_PRAGMA \
         type pumice_terms[PUMICE_REDUCTION_BLOCK + PUMICE_REDUCTION_LANES] __attribute__((aligned(64))); \
         type pumice_lanes[PUMICE_REDUCTION_LANES] __attribute__((aligned(64))); \
         PUMICE_EACH_LANE \
             pumice_lanes[pumice_lane] = name##_pumice_identity(); \
-        PUMICE_COPY_IN(name, parameters); \
-        if (name##_pumice_rank == 1 && __builtin_expect(pumice_at.step[0] == 1, 1)) { \
+        PUMICE_COPY_CURSOR(name); \
+        if (name##_pumice_rank == 1 && __builtin_expect(pumice_at.step[0] == 1 && pumice_count > 0, 1)) { \
             PUMICE_JOIN_DIRECTLY(name, type, indices, parameters); \
         } else { \
             PUMICE_JOIN_FROM_BUFFER(name, indices, parameters); \

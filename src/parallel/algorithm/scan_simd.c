@@ -50,7 +50,7 @@ ALWAYS_INLINE void scan_runs(pumice_number type, vf32 runs[STEP_VECTORS])
         const vi32 source = (lane & -2 * half) + half - words + (lane & (words - 1));
         UNROLLED
         for (int v = 0; v < STEP_VECTORS; v++)
-            runs[v] = add(type, runs[v], (vf32)((vi32)vshuffle(runs[v], source) & ((lane & half) != 0)));
+            runs[v] = add(type, runs[v], vshuffle_where((lane & half) != 0, runs[v], source));
     }
     UNROLLED
     for (int half = 1; half < SCAN_RUN * words / VF32_LANES; half *= 2) {
