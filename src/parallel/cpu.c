@@ -7,10 +7,11 @@
 #include "runtime/stream.h"
 #include "runtime/sync.h"
 
+#include <math.h>
 #include <stdalign.h>
 #include <string.h>
 
-enum { TASKS_PER_WORKER = 8, UNTIMED_LAUNCHES = 63 };
+enum { TASKS_PER_WORKER = 8, MOST_TASKS_PER_WORKER = 32, UNTIMED_LAUNCHES = 63 };
 
 typedef struct range_job {
     const kernel_call *call;
@@ -172,8 +173,8 @@ void kernel_run_adaptive(pumice_stream *stream, const kernel_call *call)
     const float shares = (known > 0 ? known * (float)job.count : 1e9F) * (2 / KERNEL_SHORT_NANOSECONDS);
     const int threads = stream_settings_of(stream)->threads;
     const int workers = shares >= (float)threads ? threads : shares >= 2 ? (int)shares : 1;
-    if (shares < (float)(workers * 4 * TASKS_PER_WORKER))
-        job.tasks_per_worker = 1 + (int)shares / (workers * 4);
+    /* A task costs a little to hand out, and the last one leaves the other workers idle. */
+    job.tasks_per_worker = (int)fminf(1 + sqrtf(shares / (float)workers) / 2, MOST_TASKS_PER_WORKER);
     job.wants_time = true;
     run_job(stream, workers, &job);
     if (job.nanoseconds_per_index > 0) {

@@ -204,15 +204,14 @@ __attribute__((noinline)) static pumice_status launch_extents(pumice_stream *str
 }
 
 /* Whether a launch with one index can go straight to the native loop: nothing in it can be wrong, it is one
- * block at most, and no thread or clock is wanted. */
+ * block at most, and no thread or clock is wanted. The position that argmin finds is then its index. */
 ALWAYS_INLINE bool is_short(pumice_stream *stream, const pumice_kernel *kernel, int64_t count,
                             const void *result)
 {
     return stream != NULL && stream_runs_at_once(stream) &&
            kernel->argument_bytes <= PUMICE_KERNEL_MAX_ARGUMENT_BYTES &&
-           (uint64_t)count <= (kernel->combine != NULL ? PUMICE_REDUCTION_BLOCK : INT32_MAX) &&
-           (kernel->combine != NULL ? result != NULL && !kernel_finds_index(kernel)
-                                    : kernel_skips_timing(kernel->history, count));
+           (uint64_t)count - 1 < (kernel->combine != NULL ? PUMICE_REDUCTION_BLOCK : INT32_MAX) &&
+           (kernel->combine != NULL ? result != NULL : kernel_skips_timing(kernel->history, count));
 }
 
 pumice_status pumice_kernel_launch(pumice_stream *stream, const pumice_kernel *kernel, const int64_t *extents,
