@@ -10,7 +10,7 @@ from pathlib import Path
 from bench import ROOT
 from bench.options import Options
 
-SUITES = ["answer", "networks", "matmul", "conv", "startup", "loops", "algorithms", "blas"]
+SUITES = ["answer", "networks", "matmul", "conv", "startup", "loops", "algorithms", "blas", "random"]
 CAPS = ["PUMICE_CPU_ISA", "ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS", "ATEN_CPU_CAPABILITY"]
 
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from bench import compiled
-from bench.arrays import Array, Work, relative_error, sizes
+from bench.arrays import BOUNDS, EXACT, Array, Work, decide, relative_error, sizes
 from bench.options import Options
 from bench.sampling import OWN, Timer, timer
 from bench.tables import Result, TrafficTable, print_title
@@ -41,9 +41,7 @@ def scan(options: Options, case: str, group: str, dtype: str, n: int) -> Result:
 
     names = {OWN: "own", "OpenMP": "openmp", "OpenMP, one thread": "simd"}
     timers = {name: work.timer(f"{who}_scan_{dtype}") for name, who in names.items()}
-    return work.decide(
-        case, [group], timers, error_of, {"float32": 2e-6, "float64": 1e-14}.get(dtype, 0), 2 * x.nbytes
-    )
+    return decide(options, case, [group], timers, error_of, BOUNDS.get(dtype, EXACT), 2 * x.nbytes)
 
 
 def sort(options: Options, case: str, group: str, what: str, dtype: str, n: int) -> Result:
@@ -80,7 +78,7 @@ def sort(options: Options, case: str, group: str, what: str, dtype: str, n: int)
         "libstdc++": work.timer(f"gnu_{what}_{dtype}"),
     }
     traffic = 2 * (expected.nbytes + places.nbytes)
-    return work.decide(case, [group], timers, error_of, 0, traffic, rounds=5 if n <= 10**6 else 1)
+    return decide(options, case, [group], timers, error_of, EXACT, traffic, rounds=5 if n <= 10**6 else 1)
 
 
 def run(options: Options) -> bool:

@@ -17,6 +17,8 @@ from bench.tables import Result
 
 Array = npt.NDArray[Any]
 RANDOM_SIZES = 3
+BOUNDS = {"float32": (2e-6, 1e-2), "float64": (1e-14, 1e-9)}  # for Pumice, and for its peers
+EXACT = (0, 0)
 
 
 def sizes(options: Options, lowest: int, highest: int) -> Iterator[tuple[str, int]]:
@@ -55,7 +57,7 @@ class Work:
     def __init__(
         self, options: Options, library: Any, n: int, arrays: Sequence[Array], inputs: int = 1
     ) -> None:
-        self.options, self.library = options, library
+        self.library = library
         self.arrays = list(map(aligned, arrays))
         self.struct = compiled.ffi.new(
             "work *", {"stream": stream(options.threads).handle, "n": n, "inputs": inputs}
@@ -79,22 +81,23 @@ class Work:
 
         return run
 
-    def decide(
-        self,
-        case: str,
-        groups: Sequence[str],
-        timers: Mapping[str, Timer],
-        error_of: Callable[[str, Timer], float],
-        bound: float,
-        traffic: float,
-        rounds: int = MIN_ROUNDS,
-    ) -> Result:
-        """`error_of` makes one call. The bound is Pumice's: a peer need only show that it did the same work."""
-        timers = {name: run for name, run in timers.items() if name == OWN or self.options.wants_peer(name)}
-        errors = {name: error_of(name, run) for name, run in timers.items()}
-        for name, error in errors.items():
-            if name != OWN and not error <= (bound and bound**0.25):
-                print(f"{case}: {name} is left out for an error of {error:.1e}", file=sys.stderr)
-                del timers[name]
-        measurement = measure(timers, "f32", self.options.threads, self.options.seconds or 0.1, rounds)
-        return Result(case, groups, measurement, [Layer(0, traffic)], errors[OWN], bound, "")
+
+def decide(
+    options: Options,
+    case: str,
+    groups: Sequence[str],
+    timers: Mapping[str, Timer],
+    error_of: Callable[[str, Timer], float],
+    bounds: tuple[float, float],
+    traffic: float,
+    rounds: int = MIN_ROUNDS,
+) -> Result:
+    """`error_of` makes one call. The second bound is for peers, which need only show that they did the same work."""
+    timers = {name: run for name, run in timers.items() if name == OWN or options.wants_peer(name)}
+    errors = {name: error_of(name, run) for name, run in timers.items()}
+    for name, error in errors.items():
+        if name != OWN and not error <= bounds[1]:
+            print(f"{case}: {name} is left out for an error of {error:.1e}", file=sys.stderr)
+            del timers[name]
+    measurement = measure(timers, "f32", options.threads, options.seconds or 0.1, rounds)
+    return Result(case, groups, measurement, [Layer(0, traffic)], errors[OWN], bounds[0], "")

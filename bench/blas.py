@@ -6,12 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from bench import compiled
-from bench.arrays import Array, Work, relative_error, sizes
+from bench.arrays import BOUNDS, Array, Work, decide, relative_error, sizes
 from bench.options import Options
 from bench.sampling import OWN, Timer
 from bench.tables import Result, TrafficTable, print_title
 
-BOUNDS = {"float32": 2e-6, "float64": 1e-14}
 CHECKED_ELEMENTS = 10**5  # at each end of what an update writes
 
 # The passes over a vector, and what becomes of both vectors or what the result is.
@@ -34,7 +33,9 @@ def ends(vector: Array) -> Array:
     return np.concatenate([vector[:CHECKED_ELEMENTS], vector[-CHECKED_ELEMENTS:]]).astype(np.float64)
 
 
-def contest(work: Work, case: str, groups: list[str], routine: str, before: list[Array]) -> Result:
+def contest(
+    options: Options, work: Work, case: str, groups: list[str], routine: str, before: list[Array]
+) -> Result:
     def error_of(_: str, run: Timer) -> float:
         if routine in UPDATES:
             expected = UPDATES[routine][1](*map(ends, work.arrays))
@@ -49,7 +50,7 @@ def contest(work: Work, case: str, groups: list[str], routine: str, before: list
     dtype = before[0].dtype.name
     timers = {OWN: work.timer(f"own_{routine}_{dtype}"), "MKL": work.timer(f"mkl_{routine}_{dtype}")}
     passes = UPDATES[routine][0] if routine in UPDATES else REDUCTIONS[routine][0]
-    return work.decide(case, groups, timers, error_of, BOUNDS[dtype], passes * before[0].nbytes)
+    return decide(options, case, groups, timers, error_of, BOUNDS[dtype], passes * before[0].nbytes)
 
 
 def run(options: Options) -> bool:
@@ -65,5 +66,9 @@ def run(options: Options) -> bool:
             before = list(np.random.default_rng(1).random((2, n)).astype(dtype))
             work = Work(options, compiled.work_with_mkl(), n, before)
             for case in wanted:
-                table.add(contest(work, case, [listing, cases[case], f"{n:9} elements"], cases[case], before))
+                table.add(
+                    contest(
+                        options, work, case, [listing, cases[case], f"{n:9} elements"], cases[case], before
+                    )
+                )
     return table.finish()

@@ -93,6 +93,11 @@ def work_with_mkl() -> Any:
 
 
 @cache
+def random_fills() -> Any:
+    return load("random", flags=[*with_peers(), "-pthread"])
+
+
+@cache
 def ceilings() -> Any:
     return load("ceilings", flags=["-pthread"])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench import compiled
-from bench.arrays import Array, Work, relative_error, sizes
+from bench.arrays import BOUNDS, Array, Work, decide, relative_error, sizes
 from bench.options import Options
 from bench.sampling import OWN, Timer
 from bench.tables import Result, TrafficTable, print_title
@@ -89,7 +89,9 @@ def contest(options: Options, title: str, group: str, case: Case, n: int, peer: 
         return case.error(before, work.arrays, work.struct.result)
 
     timers = {OWN: work.timer(f"own_{case.name}"), peer: work.timer(f"{PEERS[peer]}_{case.name}")}
-    return work.decide(title, [group], timers, error_of, 1e-14, case.passes * before[0].nbytes)
+    return decide(
+        options, title, [group], timers, error_of, BOUNDS["float64"], case.passes * before[0].nbytes
+    )
 
 
 def listed(options: Options) -> Iterator[tuple[str, str, int, str]]:

@@ -11,9 +11,10 @@
 enum { STATUS_RIGHT = 0, STATUS_FAILED = 1, STATUS_BAD_INPUT = 2 };
 
 typedef struct options {
-    bool json, list;
+    bool json, list, binary;
     const char *device, *solver, *arch, *out, *root; /* NULL if not given */
-    int64_t batch, threads, timeout;                 /* 0 if not given */
+    const char *engine, *ordering, *seed, *subsequence, *offset, *count, *type;
+    int64_t batch, threads, timeout, dimensions; /* 0 if not given */
     int word_count;
     char **words; /* the arguments after the command's name that are not options */
 } options;
@@ -21,6 +22,7 @@ typedef struct options {
 int command_compile(const options *given);
 int command_devices(const options *given);
 int command_doctor(const options *given);
+int command_random(const options *given);
 int command_run(const options *given);
 int command_selftest(const options *given);
 

@@ -11,6 +11,7 @@ static const char help[] =
     "       pumice doctor [--json] [--timeout SECONDS] [--root FOLDER]\n"
     "       pumice selftest [--json] [--device NAME] [OPERATION...]\n"
     "       pumice compile [--json] [--arch CHIP] [--out FOLDER]\n"
+    "       pumice random [OPTION...] [DISTRIBUTION [PARAMETER...]]\n"
     "\n"
     "devices lists the devices, best first.\n"
     "doctor says what GPU software was found, what is wrong with it, and how to fix that.\n"
@@ -24,6 +25,12 @@ static const char help[] =
     "  pumice run gemmbfp16 -m 1024 -n 1024 -k 1024\n"
     "  pumice run --batch 1 --json miopen.log\n"
     "\n"
+    "random writes values of: bits, uniform [LOW HIGH], normal or lognormal [MEAN [DEVIATION]],\n"
+    "exponential [SCALE], gamma SHAPE [SCALE], bernoulli [P], integers LOW HIGH, poisson RATE.\n"
+    "\n"
+    "  pumice random normal 0 1 --seed 7 --count 1000\n"
+    "  pumice random --engine xorwow --binary | dieharder -g 200 -a\n"
+    "\n"
     "Options:\n"
     "  --json          print one JSON object a line\n"
     "  --device NAME   cpu, cuda:N or hip:N (default: PUMICE_DEVICE, or the best one)\n"
@@ -35,6 +42,13 @@ static const char help[] =
     "  --out FOLDER    also write each kernel's source and binary there\n"
     "  --timeout N     seconds that doctor gives a driver to answer (default: 60)\n"
     "  --root FOLDER   where doctor finds sys, dev, proc and etc (default: /)\n"
+    "  --engine NAME   philox (the default), threefry4x64, mt19937, sobol32, ...\n"
+    "  --ordering NAME native (the default), curand or rocrand\n"
+    "  --seed N, --subsequence N, --offset N   (default: 0)\n"
+    "  --dimensions N  of Sobol's points, each of which takes a line\n"
+    "  --count N       values to write (default: 10 lines, or with --binary no end)\n"
+    "  --type NAME     f16, bf16, f32 or f64; u8 to u64 for bits; i8 to i64 for integers\n"
+    "  --binary        write the values' bytes, by default bits\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 right; 1 a check or the work failed, or nothing could run; 2 bad input.\n";
@@ -43,11 +57,9 @@ static const struct {
     const char *name;
     int (*run)(const options *given);
     bool takes_words;
-} commands[] = {{"compile", command_compile, false},
-                {"devices", command_devices, false},
-                {"doctor", command_doctor, false},
-                {"run", command_run, true},
-                {"selftest", command_selftest, true}};
+} commands[] = {{"compile", command_compile, false}, {"devices", command_devices, false},
+                {"doctor", command_doctor, false},   {"random", command_random, true},
+                {"run", command_run, true},          {"selftest", command_selftest, true}};
 
 /* Options may stand anywhere among a driver line's flags, which rules out getopt. */
 static int read_options(int argc, char **argv, options *given)
@@ -59,7 +71,11 @@ static int read_options(int argc, char **argv, options *given)
     } valued[] = {{"--device", &given->device, NULL},   {"--solver", &given->solver, NULL},
                   {"--arch", &given->arch, NULL},       {"--out", &given->out, NULL},
                   {"--root", &given->root, NULL},       {"--batch", NULL, &given->batch},
-                  {"--timeout", NULL, &given->timeout}, {"--threads", NULL, &given->threads}};
+                  {"--timeout", NULL, &given->timeout}, {"--threads", NULL, &given->threads},
+                  {"--engine", &given->engine, NULL},   {"--ordering", &given->ordering, NULL},
+                  {"--seed", &given->seed, NULL},       {"--subsequence", &given->subsequence, NULL},
+                  {"--offset", &given->offset, NULL},   {"--count", &given->count, NULL},
+                  {"--type", &given->type, NULL},       {"--dimensions", NULL, &given->dimensions}};
     given->words = argv;
     for (int i = 1; i < argc; i++) {
         const size_t length = strcspn(argv[i], "=");
@@ -79,6 +95,8 @@ static int read_options(int argc, char **argv, options *given)
                                 valued[k].name, INT32_MAX, value);
         } else if (strcmp(argv[i], "--json") == 0) {
             given->json = true;
+        } else if (strcmp(argv[i], "--binary") == 0) {
+            given->binary = true;
         } else if (strcmp(argv[i], "--list") == 0) {
             given->list = true;
         } else {

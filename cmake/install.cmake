@@ -15,7 +15,7 @@ set_target_properties(pumice_static PROPERTIES OUTPUT_NAME pumice LINKER_LANGUAG
 
 install(TARGETS pumice pumice_static EXPORT Pumice INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/pumice TYPE INCLUDE)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/pumice)
+install(FILES LICENSE NOTICE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/pumice)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Pumice)
 install(EXPORT Pumice NAMESPACE Pumice:: FILE PumiceTargets.cmake DESTINATION ${package_folder})

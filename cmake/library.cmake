@@ -29,11 +29,19 @@ list(FILTER baseline_sources EXCLUDE REGEX "_(simd|avx512)\\.c$")
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.h)
 list(FILTER kernel_files INCLUDE REGEX "/kernels/")
 list(APPEND kernel_files include/pumice/atomic.h include/pumice/half.h src/simd/one_lane.h src/op/step.h
-     src/op/step_f64.h src/nn/pointwise/formulas.h src/nn/pointwise/step_f32.h src/nn/pool/span.h)
+     src/op/step_f64.h src/nn/pointwise/formulas.h src/nn/pointwise/step_f32.h src/nn/pool/span.h
+     include/pumice/engine.h include/pumice/rng.h)
+foreach(name counters distributions exact_maths place recurrences rejection rng_words)
+  list(APPEND kernel_files include/pumice/detail/${name}.h)
+endforeach()
 add_custom_command(OUTPUT embedded.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
           ${kernel_files}
   DEPENDS ${kernel_files} cmake/embed.cmake VERBATIM)
+
+set(sobol_data ${PROJECT_SOURCE_DIR}/src/random/joe_kuo.bin)
+set_source_files_properties(src/random/sobol.c PROPERTIES
+  COMPILE_DEFINITIONS SOBOL_DATA="${sobol_data}" OBJECT_DEPENDS ${sobol_data})
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 configure_file(${XXHASH_INCLUDE_DIR}/xxhash.h third_party/xxhash.h COPYONLY) # alone, which suits a cross build

@@ -1,5 +1,5 @@
 add_custom_target(examples)
-foreach(example babelstream conjugate_gradients lattice_boltzmann resnet50 stencil)
+foreach(example babelstream conjugate_gradients lattice_boltzmann option resnet50 stencil)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE pumice m)
   add_dependencies(examples ${example})

@@ -8,7 +8,7 @@ from pathlib import Path
 import cffi
 
 # These, and detail/, hold macros and inline functions for C programs, and nothing that Python can call.
-SKIPPED = {"atomic.h", "group.h", "half.h", "kernel.h", "split.h"}
+SKIPPED = {"atomic.h", "group.h", "half.h", "kernel.h", "rng.h", "split.h"}
 
 
 def declarations(compiler: str, include: Path) -> str:

@@ -16,7 +16,9 @@
 #include <pumice/norm.h>
 #include <pumice/pointwise.h>
 #include <pumice/pool.h>
+#include <pumice/random.h>
 #include <pumice/reduce.h>
+#include <pumice/rng.h>
 #include <pumice/split.h>
 #include <pumice/status.h>
 #include <pumice/stream.h>

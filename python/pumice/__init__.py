@@ -1,6 +1,6 @@
 """Pumice's C library from Python. The C headers are the reference for shapes, types and aliasing.
 
-For PyTorch, see `pumice.torch`.
+For PyTorch, see `pumice.torch`, and for random values `pumice.random`.
 """
 
 import importlib
@@ -52,7 +52,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """`pumice.torch` loads on first use, so that PyTorch stays optional."""
-    if name == "torch":
-        return importlib.import_module("pumice.torch")
+    """These load on first use, so that PyTorch stays optional and NumPy costs no time until it is needed."""
+    if name in ("random", "torch"):
+        return importlib.import_module(f"pumice.{name}")
     raise AttributeError(f"module 'pumice' has no attribute {name!r}")

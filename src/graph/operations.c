@@ -8,6 +8,7 @@
 #include "nn/reduce/reduce.h"
 #include "nn/softmax/softmax.h"
 #include "parallel/launch.h"
+#include "random/random.h"
 #include "runtime/gpu/kernel.h"
 
 static const op_row *const operations[] = {&matmul_op, &conv_op,   &pointwise_op, &concat_op,
@@ -19,7 +20,8 @@ static pumice_status list_kernels(const gpu_traits *gpu, gpu_batch *batch)
         for (const solver *const *row = operations[i]->gpu_solvers; *row != NULL; row++)
             if ((*row)->list_kernels != NULL)
                 TRY((*row)->list_kernels(gpu, batch));
-    return parallel_list_kernels(batch);
+    TRY(parallel_list_kernels(batch));
+    return random_list_kernels(batch);
 }
 
 pumice_status pumice_gpu_compile(const char *arch, pumice_binary_visitor visit, void *context)

@@ -165,9 +165,21 @@ static void write_operation(const pumice_kernel *kernel, FILE *source)
             kernel->result_bytes);
 }
 
+static bool draws_random_values(const pumice_kernel *kernel)
+{
+    bool draws = strstr(kernel->body, "pumice_rng") != NULL;
+    for (const pumice_shared_text *t = *kernel->shared; t != NULL; t = t->next)
+        draws |= strstr(t->text, "pumice_rng") != NULL;
+    for (const pumice_kernel_parameter *p = kernel->parameters(); p->name != NULL; p++)
+        draws |= strstr(p->type, "pumice_rng") != NULL;
+    return draws;
+}
+
 static void write_kernel(const gpu_kernel *variant, FILE *source)
 {
     const pumice_kernel *kernel = variant->detail;
+    if (draws_random_values(kernel))
+        fputs("#include \"parallel/kernels/rng.h\"\n", source);
     fputs("#include \"parallel/kernels/from_c.h\"\nnamespace user {\n", source);
     write_shared_texts(*kernel->shared, source);
     write_types(kernel, source);

@@ -111,6 +111,21 @@ ALWAYS_INLINE vf32 vshuffle(vf32 v, vi32 lanes)
     return _mm256_permutevar8x32_ps(v, (__m256i)lanes);
 }
 
+ALWAYS_INLINE vu64 vmultiply_low(vu64 a, vu64 b)
+{
+    return (vu64)_mm256_mul_epu32((__m256i)a, (__m256i)b);
+}
+
+ALWAYS_INLINE vu64 vzip_even(vu64 a, vu64 b)
+{
+    return (vu64)_mm256_unpacklo_epi64((__m256i)a, (__m256i)b);
+}
+
+ALWAYS_INLINE vu64 vzip_odd(vu64 a, vu64 b)
+{
+    return (vu64)_mm256_unpackhi_epi64((__m256i)a, (__m256i)b);
+}
+
 ALWAYS_INLINE void vtranspose(vf32 rows[VF32_LANES])
 {
     vf32 t[VF32_LANES];

@@ -142,6 +142,21 @@ ALWAYS_INLINE vf32 vshuffle_where(vi32 mask, vf32 v, vi32 lanes)
     return _mm512_maskz_permutexvar_ps(_mm512_movepi32_mask((__m512i)mask), (__m512i)lanes, v);
 }
 
+ALWAYS_INLINE vu64 vmultiply_low(vu64 a, vu64 b)
+{
+    return (vu64)_mm512_mul_epu32((__m512i)a, (__m512i)b);
+}
+
+ALWAYS_INLINE vu64 vzip_even(vu64 a, vu64 b)
+{
+    return (vu64)_mm512_unpacklo_epi64((__m512i)a, (__m512i)b);
+}
+
+ALWAYS_INLINE vu64 vzip_odd(vu64 a, vu64 b)
+{
+    return (vu64)_mm512_unpackhi_epi64((__m512i)a, (__m512i)b);
+}
+
 ALWAYS_INLINE void vtranspose(vf32 rows[VF32_LANES])
 {
     vf32 t[VF32_LANES];

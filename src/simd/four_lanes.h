@@ -62,6 +62,21 @@ ALWAYS_INLINE vf32 vshuffle(vf32 v, vi32 lanes)
     return (vf32){v[lanes[0]], v[lanes[1]], v[lanes[2]], v[lanes[3]]};
 }
 
+ALWAYS_INLINE vu64 vmultiply_low(vu64 a, vu64 b)
+{
+    return (vu64){(uint32_t)a[0] * (b[0] & UINT32_MAX), (uint32_t)a[1] * (b[1] & UINT32_MAX)};
+}
+
+ALWAYS_INLINE vu64 vzip_even(vu64 a, vu64 b)
+{
+    return (vu64){a[0], b[0]};
+}
+
+ALWAYS_INLINE vu64 vzip_odd(vu64 a, vu64 b)
+{
+    return (vu64){a[1], b[1]};
+}
+
 ALWAYS_INLINE void vtranspose(vf32 rows[VF32_LANES])
 {
     const vf32 low01 = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);

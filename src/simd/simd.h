@@ -17,6 +17,8 @@
  *   vfrom_f16(vu16), vto_f16(vf32)
  *   vshuffle(v, lanes)                           lane i of the result is v[lanes[i]]
  *   vtranspose(vf32 rows[VF32_LANES])
+ *   vmultiply_low(a, b)                          of vu64: the whole products of the lanes' lower halves
+ *   vzip_even(a, b), vzip_odd(a, b)              of vu64: a[0], b[0], a[2], b[2], ... or the odd lanes
  *   vstore_streaming(p, v), vfinish_streaming()  past the caches, where is_worth_streaming says so
  *
  * This header adds what can be written once over those. */

@@ -56,10 +56,11 @@ set_property(TEST test_sim_faults.cuda test_sim_faults.hip APPEND PROPERTY ENVIR
 set(bundle_programs ${quick_programs} ${shared_programs})
 add_custom_target(gpu_bundle DEPENDS pumice_cli examples ${bundle_programs})
 install(TARGETS ${bundle_programs} DESTINATION tests COMPONENT bundle EXCLUDE_FROM_ALL)
-install(TARGETS babelstream conjugate_gradients lattice_boltzmann resnet50 stencil pumice_cli pumice
+install(TARGETS babelstream conjugate_gradients lattice_boltzmann option resnet50 stencil pumice_cli pumice
         RUNTIME DESTINATION bin COMPONENT bundle EXCLUDE_FROM_ALL
         LIBRARY DESTINATION lib COMPONENT bundle EXCLUDE_FROM_ALL NAMELINK_SKIP)
 file(REAL_PATH ${cmocka_LINK_LIBRARIES} cmocka_file)
 install(FILES ${cmocka_file} DESTINATION lib RENAME libcmocka.so.0 COMPONENT bundle EXCLUDE_FROM_ALL)
 install(PROGRAMS bundle/run DESTINATION . COMPONENT bundle EXCLUDE_FROM_ALL)
-install(FILES bundle/lines.txt ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION . COMPONENT bundle EXCLUDE_FROM_ALL)
+install(FILES bundle/lines.txt ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/NOTICE
+        DESTINATION . COMPONENT bundle EXCLUDE_FROM_ALL)

@@ -150,8 +150,14 @@ ALWAYS_INLINE void scan_alone(pumice_number type, bool exclusive, const scan_pro
     int64_t k = tile * SCAN_TILE * words;
     for (; end - k >= STEP_WORDS; k += STEP_WORDS)
         write_step(type, exclusive, false, x + k, STEP_WORDS, offset, &sum, y + k);
-    if (k < end)
+    if (k < end && MASKS_ARE_FREE) {
         write_step(type, exclusive, false, x + k, end - k, offset, &sum, y + k);
+    } else if (k < end) {
+        float rest[STEP_WORDS] = {0};
+        memcpy(rest, x + k, (size_t)(end - k) * sizeof *x);
+        write_step(type, exclusive, false, rest, STEP_WORDS, offset, &sum, rest);
+        memcpy(y + k, rest, (size_t)(end - k) * sizeof *y);
+    }
 }
 
 /* Turns the totals of these tiles into the tree's nodes. */

@@ -31,6 +31,13 @@ static inline uint32_t float_mode_get(void)
 #endif
 }
 
+/* To nearest, with subnormal values and no traps. */
+#if defined(__x86_64__)
+enum { FLOAT_MODE_USUAL = 0x1f80 };
+#else
+enum { FLOAT_MODE_USUAL = 0 };
+#endif
+
 /* Returns the mode that it replaced. */
 static inline uint32_t float_mode_set(uint32_t mode)
 {
