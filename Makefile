@@ -65,6 +65,7 @@ else
 endif
 
 test-slow: configure-all test-neon test-clang test-threads test-gpu
+	@scripts/random-oracles "$(CACHE)/random" "$(VENV)/bin/pip"
 	cmake --build build --target all pumice_python
 	$(CTEST) build -L slow -j 1
 	"$(VENV)/bin/pytest" -m slow

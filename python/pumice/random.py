@@ -133,7 +133,10 @@ class Generator:
 
     def _fill(self, function: Callable[..., int], y: Buffer, *arguments: object) -> None:
         stream = y.stream or self.stream
-        check(function(stream.handle, self.handle, y.size, *arguments, y.address))
+        try:
+            check(function(stream.handle, self.handle, y.size, *arguments, y.address))
+        except TypeError as error:
+            raise TypeError(f"each parameter must be one number: {error}") from None
         if y.stream:
             stream.wait()
 

@@ -131,7 +131,9 @@ PUMICE_KERNEL(vendor_sobol, (dimension, point), ((vendor_plan, p)), {
     const double unit = p.bytes == 4 ? unit_f32(&p, (uint32_t)(x >> 32))
                         : is_short   ? ((double)(x >> 32) + 1) * 0x1p-32
                                      : unit_of_53_bits(&p, x >> 11);
-    const double z = pumice_normal_quantile_f64((x & (0 - step)) | (p.is_rocrand ? step - 1 : step / 2));
+    const uint64_t middle = (x & (0 - step)) | (p.is_rocrand ? step - 1 : step / 2);
+    const double z = (middle >> 63 ? 1 : -1) *
+                     pumice_normal_bound(2 * pumice_fraction(middle >> 63 ? 0 - middle : middle));
     set_element(p.y, dimension * (int64_t)p.points + point, (size_t)p.bytes,
                 p.is_raw ? x >> (64 - 8 * p.bytes) : finished(&p, p.is_normal ? z : unit));
 });

@@ -13,11 +13,17 @@ PUMICE_INLINE void one_group(int kind, const fill_recipe *r, const batch *b, int
         store_bits(form.type, bits[v], values, g * form.values + v);
 }
 
+/* Compilers take enough groups at a time to fill a vector of the loop's narrowest type. So storing a short
+ * number makes them interleave several vectors, whose formulas would otherwise each wait on itself. */
 PUMICE_INLINE void in_vectors(int kind, fill_recipe r, batch b, void *restrict values)
 {
     const int64_t groups = (b.groups + GROUP_STEP - 1) & -GROUP_STEP;
-    for (int64_t g = 0; g < groups; g++)
+    uint16_t unread[BATCH_WORDS + GROUP_STEP];
+    for (int64_t g = 0; g < groups; g++) {
+        unread[g] = (uint16_t)r.type;
         one_group(kind, &r, &b, g, values);
+    }
+    __asm__("" : : "m"(unread));
 }
 
 PUMICE_INLINE void one_by_one(int kind, fill_recipe r, batch b, void *restrict values)
@@ -88,26 +94,36 @@ static bool quick_poisson(const poisson_table *table, const batch *b, uint32_t *
 }
 
 /* Makes an attempt at every value, and then again at those that were rejected. */
-PUMICE_INLINE void by_attempts(int kind, fill_recipe r, batch b, uint64_t *restrict values)
+PUMICE_INLINE void by_attempts(int kind, bool is_small, fill_recipe r, batch b, uint64_t *restrict values)
 {
-    int32_t places[BATCH_WORDS + GROUP_STEP] = {0};
-    uint32_t words[BATCH_WORDS + GROUP_STEP];
-    double results[BATCH_WORDS + GROUP_STEP];
-    for (int32_t g = 0; g < round_up(b.groups, GROUP_STEP); g++)
-        places[g] = g, words[g] = b.words[g];
-    for (int64_t attempt = 0, left = b.groups; left > 0; attempt++) {
+    enum { ROOM = BATCH_WORDS + GROUP_STEP };
+    int32_t places[ROOM];
+    uint32_t words[ROOM];
+    double rates[ROOM];
+    double results[ROOM];
+    int64_t left = 0;
+    for (int32_t g = 0; g < b.groups; g++) {
+        const double rate = kind == POISSON_EACH ? rate_at(r.table, r.most, b.element + g) : r.first;
+        if (kind == POISSON_EACH && rate <= PUMICE_SMALL_RATE)
+            values[g] = (uint64_t)pumice_poisson(draw_of(&r, b.group + (uint64_t)g, b.words[g]), rate);
+        else
+            places[left] = g, words[left] = b.words[g], rates[left++] = rate;
+    }
+    for (int64_t k = left; k % GROUP_STEP != 0; k++)
+        places[k] = 0, words[k] = 0, rates[k] = rates[0];
+    for (uint32_t attempt = 0; left > 0; attempt++) {
         const int64_t whole = (left + GROUP_STEP - 1) & -GROUP_STEP;
         for (int64_t k = 0; k < whole; k++) {
             const pumice_draw d = {r.retry_key, b.group + (uint64_t)places[k], words[k]};
-            results[k] = kind == GAMMA ? pumice_gamma_attempt(d, (uint32_t)attempt, r.first)
-                                       : pumice_poisson_attempt(d, (uint32_t)attempt, r.first);
+            results[k] = kind == GAMMA
+                             ? pumice_gamma_attempt(d, attempt, r.first, is_small)
+                             : pumice_poisson_attempt(d, attempt, kind == POISSON_EACH ? rates[k] : r.first);
         }
         int64_t rejected = 0;
         for (int64_t k = 0; k < left; k++) {
             values[places[k]] =
                 kind == GAMMA ? pumice_f64_bits(r.second * results[k]) : (uint64_t)(int64_t)results[k];
-            places[rejected] = places[k];
-            words[rejected] = words[k];
+            places[rejected] = places[k], words[rejected] = words[k], rates[rejected] = rates[k];
             rejected += results[k] == -1;
         }
         left = rejected;
@@ -117,8 +133,10 @@ PUMICE_INLINE void by_attempts(int kind, fill_recipe r, batch b, uint64_t *restr
 PUMICE_INLINE void make_values(int kind, const random_fill *f, const batch *b, void *values)
 {
     const fill_recipe *r = &f->recipe;
-    if (kind == GAMMA || kind == LARGE_POISSON)
-        by_attempts(kind, *r, *b, values);
+    if (kind == GAMMA && r->first < 1)
+        by_attempts(kind, true, *r, *b, values);
+    else if (kind == GAMMA || kind == LARGE_POISSON || kind == POISSON_EACH)
+        by_attempts(kind, false, *r, *b, values);
     else if (kind > BITS_64 && kind < GAMMA)
         in_vectors(kind, *r, *b, values);
     else if (kind == BERNOULLI       ? quick_bernoulli(r->first, b, values)

@@ -94,7 +94,7 @@ static void fill_and_select_move_whole_elements(void **unused)
     test_memory_free(count);
 }
 
-static void assert_scans(pumice_stream *cpu, rng *r, int64_t n, pumice_number type, bool exclusive)
+static void assert_scans(rng *r, int64_t n, pumice_number type, bool exclusive)
 {
     const size_t bytes = size_of(type);
     char *x = random_array(r, n, bytes);
@@ -117,7 +117,7 @@ static void assert_scans(pumice_stream *cpu, rng *r, int64_t n, pumice_number ty
         }
     }
     assert_int_equal(bits_at(y, n, bytes), guard);
-    assert_ok((exclusive ? pumice_exclusive_scan : pumice_inclusive_scan)(cpu, n, type, x, x));
+    assert_ok((exclusive ? pumice_exclusive_scan : pumice_inclusive_scan)(one_cpu_thread(), n, type, x, x));
     assert_int_equal(memcmp(x, y, (size_t)n * bytes), 0);
     test_memory_free(x);
     test_memory_free(y);
@@ -126,17 +126,12 @@ static void assert_scans(pumice_stream *cpu, rng *r, int64_t n, pumice_number ty
 static void scans_are_right_and_have_one_cpu_threads_bits(void **unused)
 {
     (void)unused;
-    pumice_stream *cpu;
-    pumice_stream_options options = {.threads = 1};
-    assert_ok(pumice_device_find("cpu", &options.device));
-    assert_ok(pumice_stream_create(&options, &cpu));
     rng r = {2};
     for (int i = 0; i < 2 * COUNT_OF(lengths); i++)
         for (pumice_number type = PUMICE_NUMBER_I32; type <= PUMICE_NUMBER_F64; type++)
-            assert_scans(cpu, &r, lengths[i / 2], type, i % 2);
+            assert_scans(&r, lengths[i / 2], type, i % 2);
     if (test_gpu() == NULL) /* several rounds of chunks */
-        assert_scans(cpu, &r, 500009, PUMICE_NUMBER_F64, false);
-    pumice_stream_destroy(cpu);
+        assert_scans(&r, 500009, PUMICE_NUMBER_F64, false);
 }
 
 /* Long enough for a GPU's tree to take two launches, and for the CPU's stores to bypass its caches. */

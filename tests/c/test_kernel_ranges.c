@@ -5,15 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-static pumice_stream *one_cpu_thread(void)
-{
-    pumice_stream_options options = {.threads = 1};
-    pumice_stream *stream;
-    assert_ok(pumice_device_find("cpu", &options.device));
-    assert_ok(pumice_stream_create(&options, &stream));
-    return stream;
-}
-
 enum { SIDE = 80, MIDDLE = SIDE / 2 };
 
 PUMICE_KERNEL(visit, (i, j), ((int64_t, side), (int *, middle)), { middle[i * side + j]++; });
@@ -181,7 +172,6 @@ static void own_operators_make_the_same_joins_everywhere(void **unused)
     assert_ok(PUMICE_PARALLEL_REDUCE(test_stream(3), common_bits, ((5, 90000, 8)), &bits, ));
     assert_int_equal(bits, 0x8105);
     test_memory_free(on_device);
-    pumice_stream_destroy(cpu);
 }
 
 PUMICE_REDUCTION(total_of, float, sum, (i), ((const float *, x)), { return x[i]; });

@@ -16,7 +16,7 @@ DEVICES = {
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     ("example", "size", "checks"),
-    [("babelstream", 30011, 4), ("conjugate_gradients", 9001, 2), ("stencil", 37, 1)],
+    [("babelstream", 30011, 4), ("conjugate_gradients", 9001, 2), ("stencil", 37, 1), ("option", 2048, 2)],
 )
 def test_an_example_finds_its_answer_right(device, example, size, checks):
     result = DEVICES[device](EXAMPLES / example, size)

@@ -3,7 +3,7 @@
 
 set(quick_programs test_gpu_memory test_gpu_kernels test_gpu_plans)
 set(shared_programs test_algorithm test_blas test_concat test_conv test_graph_random test_kernel_groups
-    test_kernel_ranges test_matmul test_norm test_pointwise test_pool test_reduce test_softmax test_split)
+    test_kernel_ranges test_matmul test_norm test_pointwise test_pool test_random test_random_kernels test_reduce test_softmax test_split)
 
 foreach(program ${quick_programs} test_sim_faults test_sim_rules)
   add_executable(${program} ${program}.c)

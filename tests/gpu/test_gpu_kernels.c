@@ -6,14 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static pumice_stream *cpu_stream(void)
-{
-    static pumice_stream *stream;
-    pumice_device *device = NULL;
-    assert_ok(pumice_device_find("cpu", &device));
-    return stream = stream != NULL ? stream : new_stream(device);
-}
-
 PUMICE_STRUCT(box, { int64_t extents[7]; });
 
 PUMICE_KERNEL(visit, (i, j, k, l, m, n, o), ((box, b), (int *, visits)), {
@@ -58,7 +50,7 @@ PUMICE_REDUCTION(min_i8, int8_t, min, (i), (), { return (int8_t)(term(i) / 3); }
 #define assert_agree(type, name, extents, ...)                                                               \
     do {                                                                                                     \
         type results[2];                                                                                     \
-        assert_ok(PUMICE_PARALLEL_REDUCE(cpu_stream(), name, extents, &results[0], __VA_ARGS__));            \
+        assert_ok(PUMICE_PARALLEL_REDUCE(one_cpu_thread(), name, extents, &results[0], __VA_ARGS__));        \
         assert_ok(PUMICE_PARALLEL_REDUCE(test_stream(1), name, extents, &results[1], __VA_ARGS__));          \
         assert_memory_equal(&results[0], &results[1], sizeof *results);                                      \
     } while (0)
@@ -145,7 +137,7 @@ static void a_body_means_what_it_does_in_c(void **state)
         PUMICE_F32, SHAPE(10), VALUES(0.1, -2.5, 3.5, 1e-40, -0.0, 7.3, 65519, INFINITY, NAN, 1.0000001));
     const pumice_tensor y = test_output(NULL, PUMICE_F64, SHAPE(10, ROUNDED), FORM_DENSE);
     double expected[10 * ROUNDED];
-    assert_ok(PUMICE_PARALLEL_FOR(cpu_stream(), as_in_c, (10), .inputs = x.data, .results = expected,
+    assert_ok(PUMICE_PARALLEL_FOR(one_cpu_thread(), as_in_c, (10), .inputs = x.data, .results = expected,
                                   .flag = true));
     assert_ok(PUMICE_PARALLEL_FOR(test_stream(1), as_in_c, (10), .inputs = x.data, .results = y.data,
                                   .flag = true));
@@ -190,6 +182,5 @@ int main(void)
         cmocka_unit_test(mistakes_are_errors_that_say_where),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    pumice_stream_destroy(cpu_stream());
     return failed;
 }

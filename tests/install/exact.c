@@ -1,6 +1,7 @@
 /* Fails if the compiler's flags change a kernel's arithmetic. */
 #include <math.h>
 #include <pumice/pumice.h>
+#include <string.h>
 
 enum { N = 100 };
 
@@ -20,6 +21,30 @@ PUMICE_REDUCTION(residue, float, sum, (i), ((const float *, a), (const float *, 
 /* Each lane starts with 2^24, which then absorbs every 1 that is added in order. */
 PUMICE_REDUCTION(absorbed, float, sum, (i), (), { return i < 32 ? 0x1p24F : 1; });
 
+PUMICE_KERNEL(draw, (i), ((float *, narrow), (double *, wide)), {
+    pumice_rng rng = pumice_rng_start(PUMICE_PHILOX, 0, 0);
+    pumice_rng_skip(&rng, i);
+    narrow[i] = pumice_rng_log_normal_f32(&rng, 0.1F, 0.7F);
+    rng = pumice_rng_start(PUMICE_PHILOX, 0, 0);
+    pumice_rng_skip(&rng, N + i);
+    wide[i] = pumice_rng_gamma(&rng, 0.6, 3);
+});
+
+static bool draws_as_the_library_does(pumice_stream *stream)
+{
+    float narrow[2][N];
+    double wide[2][N];
+    pumice_generator *generator;
+    if (pumice_generator_create(NULL, &generator))
+        return false;
+    const bool failed = pumice_random_log_normal(stream, generator, N, PUMICE_F32, 0.1, 0.7, narrow[0]) ||
+                        pumice_random_gamma(stream, generator, N, PUMICE_F64, 0.6, 3, wide[0]) ||
+                        PUMICE_PARALLEL_FOR(stream, draw, (N), .narrow = narrow[1], .wide = wide[1]);
+    pumice_generator_destroy(generator);
+    return !failed && memcmp(narrow[0], narrow[1], sizeof *narrow) == 0 &&
+           memcmp(wide[0], wide[1], sizeof *wide) == 0;
+}
+
 int main(void)
 {
     float a[N];
@@ -37,8 +62,8 @@ int main(void)
         PUMICE_PARALLEL_REDUCE(stream, residue, (N), &unfused, .a = a, .c = c) ||
         PUMICE_PARALLEL_REDUCE(stream, absorbed, (1024), &ordered))
         return 2;
+    bool right = unfused == 0 && ordered == 0x1p29F && draws_as_the_library_does(stream);
     pumice_stream_destroy(stream);
-    bool right = unfused == 0 && ordered == 0x1p29F;
     for (int i = 0; i < N; i++)
         right &= out[i] == 0 && out[N + i] == 0 && out[2 * N + i] == 0x1p-24F && out[3 * N + i] == 1;
     return !right;

@@ -78,6 +78,9 @@ void test_memory_free(void *memory);
 /* A stream of 1 to 8 threads, which lasts until exit. */
 pumice_stream *test_stream(int threads);
 
+/* The CPU, whatever the device under test. It too lasts until exit. */
+pumice_stream *one_cpu_thread(void);
+
 /* For a test of what only one kind of device has, in a list of tests: on the other it is left out. */
 #define gpu_unit_test(function)                                                                              \
     {                                                                                                        \

@@ -23,16 +23,27 @@ static const char *gpu_name(void)
     return getenv("TEST_DEVICE");
 }
 
+static pumice_stream *lasting_stream(int place, const char *device, int threads)
+{
+    if (streams[place] == NULL) {
+        pumice_stream_options options = {.threads = threads};
+        assert_ok(pumice_device_find(device, &options.device));
+        assert_ok(pumice_stream_create(&options, &streams[place]));
+        assert_int_equal(atexit(destroy_streams), 0);
+    }
+    return streams[place];
+}
+
 pumice_stream *test_stream(int threads)
 {
     assert_in_range(threads, 1, MAX_THREADS);
-    if (streams[threads] == NULL) {
-        pumice_stream_options options = {.threads = gpu_name() != NULL ? 0 : threads};
-        assert_ok(pumice_device_find(gpu_name() != NULL ? gpu_name() : "cpu", &options.device));
-        assert_ok(pumice_stream_create(&options, &streams[threads]));
-        assert_int_equal(atexit(destroy_streams), 0);
-    }
-    return streams[threads];
+    return gpu_name() != NULL ? lasting_stream(threads, gpu_name(), 0)
+                              : lasting_stream(threads, "cpu", threads);
+}
+
+pumice_stream *one_cpu_thread(void)
+{
+    return lasting_stream(0, "cpu", 1);
 }
 
 const struct gpu_traits *test_gpu(void)

@@ -60,30 +60,30 @@ PUMICE_INLINE float pumice_fine_unit_f32(uint32_t word)
 }
 
 /* Two standard normals, by Box and Muller's method. */
-PUMICE_INLINE void pumice_normal_pair_f32(float unit, uint32_t turn, float *pair)
+PUMICE_INLINE void pumice_normal_pair_f32(float unit, uint32_t angle, float *pair)
 {
     PUMICE_EXACT_PRAGMA
-    pumice_circle_f32(sqrtf(-2 * pumice_log_f32(unit)), turn, pair);
+    pumice_circle_f32(sqrtf(-2 * pumice_log_f32(unit)), angle, pair);
 }
 
-PUMICE_INLINE void pumice_normal_pair_f64(double unit, uint64_t turn, double *pair)
+PUMICE_INLINE void pumice_normal_pair_f64(double unit, uint64_t angle, double *pair)
 {
     PUMICE_EXACT_PRAGMA
-    pumice_circle_f64(sqrt(-2 * pumice_log_f64(unit)), turn, pair);
+    pumice_circle_f64(sqrt(-2 * pumice_log_f64(unit)), angle, pair);
 }
 
 PUMICE_INLINE float pumice_exponential_f32(uint32_t word)
 {
     PUMICE_EXACT_PRAGMA
-    const float unit = pumice_fine_unit_f32(~word);
-    return -pumice_log_f32(unit < 1 ? unit : 1 - 0x1p-24F);
+    const uint32_t least = 0x81; /* whose unit does not round to 1 */
+    return -pumice_log_f32(fmaf((float)(0 - (word > least ? word : least)), 0x1p-32F, -0x1p-33F));
 }
 
 PUMICE_INLINE double pumice_exponential_f64(uint64_t x)
 {
     PUMICE_EXACT_PRAGMA
-    const double unit = pumice_fraction(~x | 1);
-    return -pumice_log_f64(unit < 1 ? unit : 1 - 0x1p-53);
+    const uint64_t least = 0x401;
+    return -pumice_log_f64(pumice_fraction(0 - (x > least ? x : least)));
 }
 
 /* A value's first word, and the key and place from which it draws whatever more it needs. */
@@ -92,9 +92,9 @@ typedef struct pumice_draw {
     uint32_t word;
 } pumice_draw;
 
-PUMICE_INLINE void pumice_retry(pumice_draw d, uint32_t attempt, uint32_t *words)
+PUMICE_INLINE void pumice_retry(pumice_draw d, uint32_t trial, uint32_t *words)
 {
-    pumice_philox(d.key, d.position, (uint64_t)attempt << 32 | d.word, words);
+    pumice_philox(d.key, d.position, (uint64_t)trial << 32 | d.word, words);
 }
 
 /* Whether a uniform number, whose first 32 bits are the word, is below p. */
@@ -124,12 +124,12 @@ PUMICE_INLINE uint64_t pumice_integer(pumice_draw d, uint64_t x, int bits, uint6
 {
     const uint64_t count = most + 1;
     const uint64_t mask = ~(uint64_t)0 >> (64 - bits);
-    for (uint32_t attempt = 0; count != 0; attempt++) {
+    for (uint32_t trial = 0; count != 0; trial++) {
         const uint64_t rest = x * count >> (64 - bits);
         if (rest >= count || rest >= (mask - most) % count)
             return pumice_multiply_high(x, count);
         uint32_t more[4];
-        pumice_retry(d, attempt, more);
+        pumice_retry(d, trial, more);
         x = pumice_join_words(more) << (64 - bits);
     }
     return x;

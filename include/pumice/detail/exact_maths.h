@@ -27,13 +27,18 @@ PUMICE_INLINE double pumice_f64_from_bits(uint64_t bits)
     return number;
 }
 
-/* Declares `name` as the polynomial in x whose coefficients follow, the constant first. */
+/* Declares `name` as the polynomial in x whose coefficients follow, the constant first. Its even and odd
+ * powers are summed apart, which halves the wait for the result. */
 #define PUMICE_POLYNOMIAL(type, fused, name, x, ...)                                                         \
     const type name##_terms[] = {__VA_ARGS__};                                                               \
-    type name = name##_terms[sizeof name##_terms / sizeof(type) - 1];                                        \
+    const int name##_count = sizeof name##_terms / sizeof(type);                                             \
+    type name##_sums[2] = {0, 0};                                                                            \
     PUMICE_UNROLLED                                                                                          \
-    for (int power = (int)(sizeof name##_terms / sizeof(type)) - 2; power >= 0; power--)                     \
-    (name) = fused(name, x, name##_terms[power])
+    for (int power = name##_count - 1; power >= 0; power--)                                                  \
+        name##_sums[power % 2] = power + 2 < name##_count                                                    \
+                                     ? fused(name##_sums[power % 2], (x) * (x), name##_terms[power])         \
+                                     : name##_terms[power];                                                  \
+    const type name = fused(name##_sums[1], x, name##_sums[0])
 
 /* x / 2^64, rounded once. AVX2 cannot convert 64-bit integers, so each half becomes a fraction's bits. */
 PUMICE_INLINE double pumice_fraction(uint64_t x)
@@ -105,24 +110,24 @@ PUMICE_INLINE double pumice_exp_f64(double given)
     return p * pumice_f64_from_bits(both >> 1 << 52) * pumice_f64_from_bits((both + 1) >> 1 << 52);
 }
 
-/* The point (sin, cos) on a circle, at the angle 2 pi turn / 2^32. Half a turn only changes the signs. The
+/* The point (sin, cos) on a circle, at 2 pi angle / 2^32. Half a turn only changes the signs. The
  * error is relative to the radius. */
-PUMICE_INLINE void pumice_circle_f32(float radius, uint32_t turn, float *point)
+PUMICE_INLINE void pumice_circle_f32(float radius, uint32_t angle, float *point)
 {
     PUMICE_EXACT_PRAGMA
-    const float r = (float)(int32_t)(turn << 1) * 0x1p-32F;
-    const float length = pumice_f32_from_bits(pumice_f32_bits(radius) ^ ((turn ^ turn << 1) & 0x80000000U));
+    const float r = (float)(int32_t)(angle << 1) * 0x1p-32F;
+    const float length = pumice_f32_from_bits(pumice_f32_bits(radius) ^ ((angle ^ angle << 1) & 0x80000000U));
     PUMICE_POLYNOMIAL(float, fmaf, sine, r *r, 3.1415927F, -5.1677103F, 2.5500774F, -0.5982904F, 0.07765591F);
     PUMICE_POLYNOMIAL(float, fmaf, cosine, r *r, 1, -4.9348016F, 4.0586147F, -1.3333132F, 0.22275357F);
     point[0] = length * r * sine;
     point[1] = length * cosine;
 }
 
-/* The same at 2 pi turn / 2^64. */
-PUMICE_INLINE void pumice_circle_f64(double radius, uint64_t turn, double *point)
+/* The same at 2 pi angle / 2^64. */
+PUMICE_INLINE void pumice_circle_f64(double radius, uint64_t angle, double *point)
 {
     PUMICE_EXACT_PRAGMA
-    const uint64_t moved = turn + ((uint64_t)1 << 62);
+    const uint64_t moved = angle + ((uint64_t)1 << 62);
     const double r = pumice_f64_from_bits(0x3ff0000000000000U | moved << 1 >> 12) - 1.5;
     const double length = pumice_f64_from_bits(pumice_f64_bits(radius) ^ (moved & (uint64_t)1 << 63));
     PUMICE_POLYNOMIAL(double, fma, sine, r *r, 3.141592653589793, -5.167712780049969, 2.5501640398773007,
@@ -140,7 +145,7 @@ PUMICE_INLINE void pumice_circle_f64(double radius, uint64_t turn, double *point
 PUMICE_INLINE float pumice_normal_quantile_f32(uint32_t x)
 {
     PUMICE_EXACT_PRAGMA
-    const float tail = fmaf((float)(int32_t)(x < ~x ? x : ~x), 0x1p-31F, 0x1p-32F);
+    const float tail = fmaf((float)(int32_t)(x ^ (0 - (x >> 31))), 0x1p-31F, 0x1p-32F);
     const float w = -pumice_log_f32(tail * (2 - tail));
     PUMICE_POLYNOMIAL(float, fmaf, above, w, 1.2533143F, 0.45280072F, 0.089955315F, 0.011896119F,
                       0.001001611F, 2.9210792e-05F);
@@ -149,24 +154,29 @@ PUMICE_INLINE float pumice_normal_quantile_f32(uint32_t x)
     return fmaf((float)(int32_t)(x ^ 0x80000000U), 0x1p-31F, 0x1p-32F) * above / below;
 }
 
-/* The same at (x + 1/2) / 2^64. */
-PUMICE_INLINE double pumice_normal_quantile_f64(uint64_t x)
+/* The magnitude that a standard normal passes with the probability `tails`, from 2^-64 to 1. */
+PUMICE_INLINE double pumice_normal_bound(double tails)
 {
     PUMICE_EXACT_PRAGMA
-    const uint64_t outward = (x ^ (0 - (x >> 63))) << 1 | 1;
-    const double tail = pumice_fraction(outward);
-    const double w = -pumice_log_f64(tail * (2 - tail));
-    PUMICE_POLYNOMIAL(double, fma, above, w, 1.2533141373155003, 0.5643934633514277, 0.16592529733690178,
-                      0.035643102866815185, 0.00585286730307996, 0.000765264921849948, 8.066372266540809e-05,
-                      6.891595316959972e-06, 4.82064275503859e-07, 2.800465756615575e-08,
-                      1.341480480012434e-09, 4.5350153748889074e-11, 1.7063019158675615e-12,
-                      1.964151495613997e-14, 3.888396407940402e-17);
-    PUMICE_POLYNOMIAL(double, fma, below, w, 1, 0.18852144282702438, 0.07000239772274203, 0.01029055824663402,
-                      0.0017047895419584802, 0.00018926366915427098, 1.7628083177117742e-05,
-                      1.4269625567916605e-06, 8.298687177353759e-08, 4.901318799225681e-09,
-                      1.7100137455002223e-10, 6.9382161022756264e-12, 1.5744724322698252e-13,
-                      8.058802310955535e-16, 4.2140819816774684e-19);
-    return pumice_f64_from_bits(pumice_f64_bits((1 - tail) * above / below) | (~x & (uint64_t)1 << 63));
+    const double w = -pumice_log_f64(tails * (2 - tails));
+    PUMICE_POLYNOMIAL(double, fma, above, w, 1.2533141373155003, 0.5701225302159322, 0.16808869103341786,
+                      0.03624099811534479, 0.005970113334642213, 0.000782878570135652, 8.275685153683318e-05,
+                      7.089329677050922e-06, 4.969588831753672e-07, 2.8908889887861406e-08,
+                      1.3863388578847797e-09, 4.688999204242747e-11, 1.7544645492976287e-12,
+                      1.997532669980126e-14, 3.9103294860106404e-17);
+    PUMICE_POLYNOMIAL(double, fma, below, w, 1.0, 0.1930925768260208, 0.07053181606962579,
+                      0.010569437048271589, 0.0017304730306060773, 0.0001950144454781877,
+                      1.8028781610934694e-05, 1.474588164462878e-06, 8.539127363844477e-08,
+                      5.070714891080764e-09, 1.765972826287314e-10, 7.163459733044656e-12,
+                      1.610124783958234e-13, 8.149699880083828e-16, 4.2142102258354512e-19);
+    return (1 - tails) * above / below;
+}
+
+/* The quantile at (x + 1/2) / 2^64. */
+PUMICE_INLINE double pumice_normal_quantile_f64(uint64_t x)
+{
+    const double bound = pumice_normal_bound(pumice_fraction((x ^ (0 - (x >> 63))) << 1 | 1));
+    return pumice_f64_from_bits(pumice_f64_bits(bound) | (~x & (uint64_t)1 << 63));
 }
 
 #endif

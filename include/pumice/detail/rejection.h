@@ -10,19 +10,20 @@
 #define PUMICE_MOST_RATE 1e15
 
 /* An attempt's four words. The first attempt's first 64 bits begin with the engine's word. */
-PUMICE_INLINE void pumice_attempt_words(pumice_draw d, uint32_t attempt, uint32_t *words)
+PUMICE_INLINE void pumice_attempt_words(pumice_draw d, uint32_t trial, uint32_t *words)
 {
-    pumice_retry(d, attempt, words);
-    words[1] = attempt == 0 ? d.word : words[1];
+    pumice_retry(d, trial, words);
+    words[1] = trial == 0 ? d.word : words[1];
 }
 
-/* Marsaglia and Tsang, "A simple method for generating gamma variables", with a scale of 1. */
-PUMICE_INLINE double pumice_gamma_attempt(pumice_draw draw, uint32_t attempt, double shape)
+/* Marsaglia and Tsang, "A simple method for generating gamma variables", with a scale of 1. `is_small` says
+ * that the shape is below 1. */
+PUMICE_INLINE double pumice_gamma_attempt(pumice_draw draw, uint32_t trial, double shape, bool is_small)
 {
     PUMICE_EXACT_PRAGMA
     uint32_t words[4];
-    pumice_attempt_words(draw, attempt, words);
-    const double d = shape + (shape < 1 ? 2.0 / 3 : -1.0 / 3);
+    pumice_attempt_words(draw, trial, words);
+    const double d = shape + (is_small ? 2.0 / 3 : -1.0 / 3);
     const double z = pumice_normal_quantile_f64(pumice_join_words(words));
     const double t = z * (1 / (3 * sqrt(d)));
     const double root = 1 + t > 0x1p-53 ? 1 + t : 0x1p-53;
@@ -34,15 +35,15 @@ PUMICE_INLINE double pumice_gamma_attempt(pumice_draw draw, uint32_t attempt, do
     const bool rejected = (t <= -1) | (pumice_log_f64(fma((double)words[2], 0x1p-32, 0x1p-33)) >= log_chance);
     const double log_shrink =
         pumice_log_f64(pumice_fraction((uint64_t)words[3] << 32 | words[0] << 16 | 1)) / shape;
-    const double value = d * (root * root * root) * pumice_exp_f64(shape < 1 ? log_shrink : 0);
+    const double value = d * (root * root * root) * (is_small ? pumice_exp_f64(log_shrink) : 1);
     return rejected ? -1 : value;
 }
 
 PUMICE_INLINE double pumice_gamma(pumice_draw d, double shape)
 {
     double value = -1;
-    for (uint32_t attempt = 0; value == -1; attempt++)
-        value = pumice_gamma_attempt(d, attempt, shape);
+    for (uint32_t trial = 0; value == -1; trial++)
+        value = pumice_gamma_attempt(d, trial, shape, shape < 1);
     return value;
 }
 
@@ -68,11 +69,11 @@ PUMICE_INLINE double pumice_poisson_log_chance(double k, double rate)
 }
 
 /* PTRS, of Hoermann's "The transformed rejection method for generating Poisson random variables". */
-PUMICE_INLINE double pumice_poisson_attempt(pumice_draw d, uint32_t attempt, double rate)
+PUMICE_INLINE double pumice_poisson_attempt(pumice_draw d, uint32_t trial, double rate)
 {
     PUMICE_EXACT_PRAGMA
     uint32_t words[4];
-    pumice_attempt_words(d, attempt, words);
+    pumice_attempt_words(d, trial, words);
     const double b = fma(2.53, sqrt(rate), 0.931);
     const double a = fma(0.02483, b, -0.059);
     const double u = pumice_unit_f64(pumice_join_words(words) >> 12 << 12, 1) - 0.5;
@@ -97,8 +98,8 @@ PUMICE_INLINE int64_t pumice_poisson(pumice_draw d, double rate)
 {
     if (rate > PUMICE_SMALL_RATE) {
         double value = -1;
-        for (uint32_t attempt = 0; value == -1; attempt++)
-            value = pumice_poisson_attempt(d, attempt, rate);
+        for (uint32_t trial = 0; value == -1; trial++)
+            value = pumice_poisson_attempt(d, trial, rate);
         return (int64_t)value;
     }
     double term = pumice_exp_f64(-rate);
