@@ -10,7 +10,7 @@
  * constant. Parameters are numbers, pointers to device memory, or structs of PUMICE_STRUCT.
  *
  * The body runs once for each index of the range, in no particular order and on any thread; `return` ends one
- * run. It may call the functions of <math.h>, half.h and atomic.h and those of PUMICE_FUNCTION, and no
+ * run. It may call the functions of <math.h>, half.h, atomic.h and rng.h and those of PUMICE_FUNCTION, and no
  * other of Pumice's. It cannot hold preprocessor directives.
  *
  * Determinism. A kernel gives the same bits on every device, for any thread count and whatever -O or -march

@@ -2,8 +2,9 @@
 
 import ctypes
 import math
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import cffi
 import numpy as np
@@ -26,19 +27,17 @@ _KINDS = {"i": "int", "u": "uint", "f": "float", "b": "bool"}
 _READ_ONLY_OR_COPIED = 3
 
 
-class Buffer(NamedTuple):
+@dataclass(slots=True)
+class Buffer:
     """Adjacent elements in C's order. `stream` follows the owner's pending work, and is None on the CPU."""
 
     address: Any
     shape: tuple[int, ...]
+    size: int
     kind: str
     element_bytes: int
     stream: Stream | None
     owner: object
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
 
     @property
     def type_name(self) -> str:
@@ -74,7 +73,7 @@ def _from_dlpack(name: str, array: Any, written: bool) -> Buffer:
         raise ValueError(f"{name} must be contiguous, in C's order")
     kind = _CODES.get(held.code, "other") if held.lanes == 1 and held.bits % 8 == 0 else "other"
     address = ffi.cast("char *", int(_dlpack.cast("uintptr_t", held.data)) + held.byte_offset)
-    return Buffer(address, shape, kind, held.bits // 8, stream, capsule)
+    return Buffer(address, shape, math.prod(shape), kind, held.bits // 8, stream, capsule)
 
 
 def buffer_of(name: str, array: Any, written: bool) -> Buffer:
@@ -88,5 +87,5 @@ def buffer_of(name: str, array: Any, written: bool) -> Buffer:
     if written and not flags.writeable:
         raise ValueError(f"{name} is read-only")
     return Buffer(
-        ffi.from_buffer(array), array.shape, _KINDS.get(dtype.kind, "other"), dtype.itemsize, None, array
+        ffi.from_buffer(array), array.shape, array.size, _KINDS.get(dtype.kind, "other"), dtype.itemsize, None, array
     )

@@ -5,6 +5,7 @@
 #include "support/draws.h"
 
 #include <fenv.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -239,6 +240,43 @@ static void queued_fills_keep_their_order(void **unused)
     pumice_stream_destroy(stream);
 }
 
+enum { SHARERS = 4, SHARE = 3000 };
+
+typedef struct sharer {
+    pumice_stream *stream;
+    pumice_generator *generator;
+    uint32_t *y;
+} sharer;
+
+static void *take_share(void *context)
+{
+    const sharer *s = context;
+    for (int done = 0; done < SHARE; done += 30)
+        (void)draw_many(s->stream, s->generator, 0, 30, s->y + done);
+    return NULL;
+}
+
+static void threads_share_a_generator_without_loss(void **unused)
+{
+    (void)unused;
+    static uint32_t y[2][SHARERS * SHARE];
+    const state s = {.engine = PUMICE_MT19937};
+    pumice_generator *g = new_generator(s);
+    pthread_t threads[SHARERS];
+    sharer sharers[SHARERS];
+    for (int64_t i = 0; i < SHARERS; i++) {
+        sharers[i] = (sharer){test_stream(1 + (int)i), g, y[0] + i * SHARE};
+        assert_int_equal(pthread_create(&threads[i], NULL, take_share, &sharers[i]), 0);
+    }
+    for (int i = 0; i < SHARERS; i++)
+        pthread_join(threads[i], NULL);
+    draw_afresh(test_stream(1), s, 0, COUNT_OF(y[1]), y[1]);
+    for (int i = 0; i < 2; i++)
+        assert_ok(pumice_sort_keys(test_stream(1), COUNT_OF(y[i]), PUMICE_NUMBER_U32, y[i]));
+    assert_memory_equal(y[0], y[1], sizeof y[0]);
+    pumice_generator_destroy(g);
+}
+
 static void permutations_hold_each_index_once(void **unused)
 {
     (void)unused;
@@ -333,6 +371,7 @@ int main(void)
         cmocka_unit_test(a_state_is_saved_and_restored),
         cmocka_unit_test(a_recorded_fill_goes_on_and_follows_a_reseed),
         cpu_unit_test(queued_fills_keep_their_order),
+        cpu_unit_test(threads_share_a_generator_without_loss),
         cmocka_unit_test(permutations_hold_each_index_once),
         cmocka_unit_test(bad_fills_change_nothing),
     };

@@ -62,18 +62,22 @@ typedef struct pumice_six {
 /* Spreads MRG32k3a's results, less one, over all 32 bits. */
 #define PUMICE_MRG32_WORD(result) ((result) + (((result) >> 16) * 209 >> 16))
 
-/* Moves the state of XORWOW or LFSR113 on by the steps that the polynomial stands for. */
+/* Moves the state of XORWOW or LFSR113 on by the steps that the polynomial stands for. Its words move down
+ * and are not indexed, so that they stay in a GPU's registers. */
 #define PUMICE_JUMP_BITS(type, step, degree, polynomial, s)                                                  \
     do {                                                                                                     \
+        pumice_six left = polynomial;                                                                        \
         type sum[6] = {s[0] & 0, s[0] & 0, s[0] & 0,                                                         \
-                       s[0] & 0, s[0] & 0, s[5] + (polynomial).w[5] * PUMICE_XORWOW_INCREMENT};              \
+                       s[0] & 0, s[0] & 0, s[5] + left.w[5] * PUMICE_XORWOW_INCREMENT};                      \
         type unused;                                                                                         \
-        for (int i = 0; i < degree; i++) {                                                                   \
-            const uint32_t mask = 0 - ((polynomial).w[i / 32] >> i % 32 & 1);                                \
-            PUMICE_UNROLLED                                                                                  \
-            for (int k = 0; k < 5; k++)                                                                      \
-                sum[k] ^= s[k] & mask;                                                                       \
-            step(type, s, unused);                                                                           \
+        for (int first = 0; first < degree; first += 32) {                                                   \
+            for (int i = 0; i < 32; i++) {                                                                   \
+                PUMICE_UNROLLED                                                                              \
+                for (int k = 0; k < 5; k++)                                                                  \
+                    sum[k] ^= s[k] & (0 - (left.w[0] >> i & 1));                                             \
+                step(type, s, unused);                                                                       \
+            }                                                                                                \
+            left.w[0] = left.w[1], left.w[1] = left.w[2], left.w[2] = left.w[3], left.w[3] = left.w[4];      \
         }                                                                                                    \
         (void)unused;                                                                                        \
         PUMICE_UNROLLED                                                                                      \
@@ -199,7 +203,9 @@ PUMICE_INLINE pumice_six pumice_apply(int engine, bool to_state, pumice_six a, p
                                    : function(PUMICE_MRG31K3P, __VA_ARGS__))
 
 /* Jumps are rare and long, so they stay out of line. */
+#ifndef PUMICE_OUT_OF_LINE
 #define PUMICE_OUT_OF_LINE static __attribute__((noinline, unused))
+#endif
 
 PUMICE_OUT_OF_LINE pumice_six pumice_multiply(int engine, pumice_six a, pumice_six b)
 {

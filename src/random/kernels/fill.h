@@ -1,5 +1,6 @@
 /* A fill of KIND from ENGINE. A block makes a tile of words in shared memory, and then its values, so that
  * neighbouring threads write neighbouring elements. */
+#define PUMICE_OUT_OF_LINE ALWAYS_INLINE /* there is one jump, and a call would need a stack */
 #include "parallel/kernels/rng.h"
 #include "random/kernels/problem.h"
 
