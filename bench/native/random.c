@@ -3,6 +3,7 @@
 
 #include "clock.h"
 
+#include <math.h>
 #include <mkl.h>
 #include <pthread.h>
 #include <stdlib.h>

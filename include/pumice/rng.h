@@ -110,7 +110,7 @@ PUMICE_INLINE float pumice_rng_normal_f32(pumice_rng *rng, float mean, float dev
     PUMICE_EXACT_PRAGMA
     const float z = pumice_is_sobol(rng->engine) ? pumice_normal_quantile_f32(pumice_rng_u32(rng))
                                                  : (float)pumice_rng_paired_normal(rng, 2);
-    return fmaf(z, deviation, mean);
+    return __builtin_fmaf(z, deviation, mean);
 }
 
 PUMICE_INLINE double pumice_rng_normal_f64(pumice_rng *rng, double mean, double deviation)
@@ -119,7 +119,7 @@ PUMICE_INLINE double pumice_rng_normal_f64(pumice_rng *rng, double mean, double 
     const double z = pumice_is_sobol(rng->engine)
                          ? pumice_normal_quantile_f64(pumice_rng_u64(rng) | pumice_sobol_middle(rng->engine))
                          : pumice_rng_paired_normal(rng, 4);
-    return fma(z, deviation, mean);
+    return __builtin_fma(z, deviation, mean);
 }
 
 PUMICE_INLINE float pumice_rng_log_normal_f32(pumice_rng *rng, float mean, float deviation)

@@ -4,6 +4,8 @@
 
 #include "support/harness.h"
 
+#include <math.h>
+
 /* X(number, bytes, the call of random.h that fills y, the same value's bits from the pumice_rng r). */
 #define DRAWS(X)                                                                                             \
     X(0, 4, pumice_random_bits(s, g, n, 4, y), pumice_rng_u32(r))                                            \

@@ -27,7 +27,7 @@ PUMICE_INLINE float pumice_lift(int ends)
 PUMICE_INLINE float pumice_stretch_f32(float unit, float low, float width, float lowest, float highest)
 {
     PUMICE_EXACT_PRAGMA
-    const float value = fmaf(unit, width, low);
+    const float value = __builtin_fmaf(unit, width, low);
     const float not_low = value > lowest ? value : lowest;
     return not_low < highest ? not_low : highest;
 }
@@ -35,7 +35,7 @@ PUMICE_INLINE float pumice_stretch_f32(float unit, float low, float width, float
 PUMICE_INLINE double pumice_stretch_f64(double unit, double low, double width, double lowest, double highest)
 {
     PUMICE_EXACT_PRAGMA
-    const double value = fma(unit, width, low);
+    const double value = __builtin_fma(unit, width, low);
     const double not_low = value > lowest ? value : lowest;
     return not_low < highest ? not_low : highest;
 }
@@ -43,40 +43,40 @@ PUMICE_INLINE double pumice_stretch_f64(double unit, double low, double width, d
 PUMICE_INLINE float pumice_unit_f32(uint32_t word, float lift)
 {
     PUMICE_EXACT_PRAGMA
-    return fmaf((float)(int32_t)(word >> 8), 0x1p-24F, lift * 0x1p-24F);
+    return __builtin_fmaf((float)(int32_t)(word >> 8), 0x1p-24F, lift * 0x1p-24F);
 }
 
 PUMICE_INLINE double pumice_unit_f64(uint64_t x, double lift)
 {
     PUMICE_EXACT_PRAGMA
-    return fma(lift, 0x1p-53, pumice_fraction(x >> 11 << 11));
+    return __builtin_fma(lift, 0x1p-53, pumice_fraction(x >> 11 << 11));
 }
 
 /* In (0, 1], with all the word's bits near 0, where they make the tails. */
 PUMICE_INLINE float pumice_fine_unit_f32(uint32_t word)
 {
     PUMICE_EXACT_PRAGMA
-    return fmaf((float)word, 0x1p-32F, 0x1p-33F);
+    return __builtin_fmaf((float)word, 0x1p-32F, 0x1p-33F);
 }
 
 /* Two standard normals, by Box and Muller's method. */
 PUMICE_INLINE void pumice_normal_pair_f32(float unit, uint32_t angle, float *pair)
 {
     PUMICE_EXACT_PRAGMA
-    pumice_circle_f32(sqrtf(-2 * pumice_log_f32(unit)), angle, pair);
+    pumice_circle_f32(__builtin_sqrtf(-2 * pumice_log_f32(unit)), angle, pair);
 }
 
 PUMICE_INLINE void pumice_normal_pair_f64(double unit, uint64_t angle, double *pair)
 {
     PUMICE_EXACT_PRAGMA
-    pumice_circle_f64(sqrt(-2 * pumice_log_f64(unit)), angle, pair);
+    pumice_circle_f64(__builtin_sqrt(-2 * pumice_log_f64(unit)), angle, pair);
 }
 
 PUMICE_INLINE float pumice_exponential_f32(uint32_t word)
 {
     PUMICE_EXACT_PRAGMA
     const uint32_t least = 0x81; /* whose unit does not round to 1 */
-    return -pumice_log_f32(fmaf((float)(0 - (word > least ? word : least)), 0x1p-32F, -0x1p-33F));
+    return -pumice_log_f32(__builtin_fmaf((float)(0 - (word > least ? word : least)), 0x1p-32F, -0x1p-33F));
 }
 
 PUMICE_INLINE double pumice_exponential_f64(uint64_t x)
@@ -101,7 +101,7 @@ PUMICE_INLINE void pumice_retry(pumice_draw d, uint32_t trial, uint32_t *words)
 PUMICE_INLINE bool pumice_is_below(pumice_draw d, double p)
 {
     PUMICE_EXACT_PRAGMA
-    const double left = fma(p, 0x1p32, -(double)d.word);
+    const double left = __builtin_fma(p, 0x1p32, -(double)d.word);
     if (left <= 0 || left >= 1)
         return left > 0;
     uint32_t more[4];

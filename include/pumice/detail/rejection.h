@@ -25,14 +25,18 @@ PUMICE_INLINE double pumice_gamma_attempt(pumice_draw draw, uint32_t trial, doub
     pumice_attempt_words(draw, trial, words);
     const double d = shape + (is_small ? 2.0 / 3 : -1.0 / 3);
     const double z = pumice_normal_quantile_f64(pumice_join_words(words));
-    const double t = z * (1 / (3 * sqrt(d)));
+    const double t = z * (1 / (3 * __builtin_sqrt(d)));
     const double root = 1 + t > 0x1p-53 ? 1 + t : 0x1p-53;
 
     /* The log of the chance to accept is 3d (log(1 + t) - t + t^2/2 - t^3/3), which cancels for small t. */
-    const double series = t * t * t * t * fma(t, fma(t, fma(t, 1.0 / 7, -1.0 / 6), 1.0 / 5), -1.0 / 4);
-    const double direct = fma(t, fma(t, fma(t, -1.0 / 3, 0.5), -1), pumice_log_f64(root));
+    const double series =
+        t * t * t * t *
+        __builtin_fma(t, __builtin_fma(t, __builtin_fma(t, 1.0 / 7, -1.0 / 6), 1.0 / 5), -1.0 / 4);
+    const double direct =
+        __builtin_fma(t, __builtin_fma(t, __builtin_fma(t, -1.0 / 3, 0.5), -1), pumice_log_f64(root));
     const double log_chance = d * (3 * (t * t < 1e-4 ? series : direct));
-    const bool rejected = (t <= -1) | (pumice_log_f64(fma((double)words[2], 0x1p-32, 0x1p-33)) >= log_chance);
+    const bool rejected =
+        (t <= -1) | (pumice_log_f64(__builtin_fma((double)words[2], 0x1p-32, 0x1p-33)) >= log_chance);
     const double log_shrink =
         pumice_log_f64(pumice_fraction((uint64_t)words[3] << 32 | words[0] << 16 | 1)) / shape;
     const double value = d * (root * root * root) * (is_small ? pumice_exp_f64(log_shrink) : 1);
@@ -60,12 +64,15 @@ PUMICE_INLINE double pumice_poisson_log_chance(double k, double rate)
     const double log_ratio = pumice_log_f64(is_small ? 1 / rate : k / rate);
     const double log_divisor = pumice_log_f64(is_small ? factorial * factorial : 6.283185307179586 * k);
     const double v = (k - rate) / (k + rate);
-    const double deviance = v * v < 0.0295 ? v * fma(2 * k * v * v, pumice_atanh_rest(v * v), k - rate)
-                                           : fma(k, log_ratio, rate - k);
+    const double deviance = v * v < 0.0295
+                                ? v * __builtin_fma(2 * k * v * v, pumice_atanh_rest(v * v), k - rate)
+                                : __builtin_fma(k, log_ratio, rate - k);
     const double inverse = is_small ? 0 : 1 / (k + is_small);
-    PUMICE_POLYNOMIAL(double, fma, stirling, inverse *inverse, 1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680,
-                      1.0 / 1188);
-    return -fma(0.5, log_divisor, fma(stirling, inverse, is_small ? fma(k, log_ratio, rate) : deviance));
+    PUMICE_POLYNOMIAL(double, __builtin_fma, stirling, inverse *inverse, 1.0 / 12, -1.0 / 360, 1.0 / 1260,
+                      -1.0 / 1680, 1.0 / 1188);
+    return -__builtin_fma(
+        0.5, log_divisor,
+        __builtin_fma(stirling, inverse, is_small ? __builtin_fma(k, log_ratio, rate) : deviance));
 }
 
 /* PTRS, of Hoermann's "The transformed rejection method for generating Poisson random variables". */
@@ -74,12 +81,12 @@ PUMICE_INLINE double pumice_poisson_attempt(pumice_draw d, uint32_t trial, doubl
     PUMICE_EXACT_PRAGMA
     uint32_t words[4];
     pumice_attempt_words(d, trial, words);
-    const double b = fma(2.53, sqrt(rate), 0.931);
-    const double a = fma(0.02483, b, -0.059);
+    const double b = __builtin_fma(2.53, __builtin_sqrt(rate), 0.931);
+    const double a = __builtin_fma(0.02483, b, -0.059);
     const double u = pumice_unit_f64(pumice_join_words(words) >> 12 << 12, 1) - 0.5;
-    const double edge = 0.5 - fabs(u);
-    const double whole = floor(rate); /* apart, or the sum would round at large rates */
-    const double k = whole + floor(fma(2 * a / edge + b, u, rate - whole + 0.43));
+    const double edge = 0.5 - __builtin_fabs(u);
+    const double whole = __builtin_floor(rate); /* apart, or the sum would round at large rates */
+    const double k = whole + __builtin_floor(__builtin_fma(2 * a / edge + b, u, rate - whole + 0.43));
     const double height = (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b);
     const double log_v = pumice_log_f64(pumice_fraction(pumice_join_words(words + 2) | 1) * height);
     const bool rejected = (k < 0) | (log_v > pumice_poisson_log_chance(k > 0 ? k : 0, rate));
@@ -91,7 +98,7 @@ PUMICE_INLINE void pumice_poisson_next_sum(double rate, int k, double *term, dou
 {
     PUMICE_EXACT_PRAGMA
     *term = *term * (rate / k);
-    *sum = fma(*term, 1, *sum);
+    *sum = __builtin_fma(*term, 1, *sum);
 }
 
 PUMICE_INLINE int64_t pumice_poisson(pumice_draw d, double rate)

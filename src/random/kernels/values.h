@@ -4,6 +4,7 @@
 
 #include "base/size.h"
 
+#include <math.h>
 #include <pumice/rng.h>
 
 /* The floats are numbered as pumice_dtype. */
