@@ -92,7 +92,7 @@ def decide(
     traffic: float,
     rounds: int = MIN_ROUNDS,
 ) -> Result:
-    """`error_of` makes one call. The second bound is for peers, which need only show that they did the same work."""
+    """`error_of` makes one call. The second bound is for peers, to show that they did the same work."""
     timers = {name: run for name, run in timers.items() if name == OWN or options.wants_peer(name)}
     errors = {name: error_of(name, run) for name, run in timers.items()}
     for name, error in errors.items():

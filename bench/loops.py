@@ -1,4 +1,4 @@
-"""Portable kernels against OpenMP, and the shortest against a plain loop. All are built with -O3 -march=native."""
+"""Portable kernels against OpenMP, and the shortest against a plain loop."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

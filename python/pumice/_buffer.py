@@ -86,6 +86,5 @@ def buffer_of(name: str, array: Any, written: bool) -> Buffer:
         raise ValueError(f"{name} must be contiguous, in C's order and the machine's byte order")
     if written and not flags.writeable:
         raise ValueError(f"{name} is read-only")
-    return Buffer(
-        ffi.from_buffer(array), array.shape, array.size, _KINDS.get(dtype.kind, "other"), dtype.itemsize, None, array
-    )
+    kind = _KINDS.get(dtype.kind, "other")
+    return Buffer(ffi.from_buffer(array), array.shape, array.size, kind, dtype.itemsize, None, array)

@@ -66,11 +66,12 @@ def _integer_bytes(y: Buffer, low: int = 0, high: int = 1) -> int:
 
 
 class Generator:
-    """A stream of random values, which do not depend on the device, the threads, or how they are cut into calls.
+    """Random values that do not depend on the device, the threads, or how they are cut into calls.
 
-    Without a seed it takes one from the system. Each method returns a new NumPy array of `size` and `dtype`, or one
-    number if neither `size` nor `out` is given. Given `out`, it fills and returns that: a contiguous NumPy array,
-    PyTorch tensor or other DLPack buffer, on the CPU or a GPU. `stream` is the one for outputs on the CPU.
+    Without a seed it takes one from the system. Each method returns a new NumPy array of `size` and `dtype`,
+    or one number if neither `size` nor `out` is given. Given `out`, it fills and returns that: a contiguous
+    NumPy array, PyTorch tensor or other DLPack buffer, on the CPU or a GPU. `stream` is the one for outputs
+    on the CPU.
     """
 
     def __init__(
@@ -224,7 +225,7 @@ class Generator:
         *,
         out: Any = None,
     ) -> Any:
-        """From `low`, or from 0 to `low` if there is no `high`. The upper end is left out unless `endpoint`."""
+        """From `low` to `high`, or from 0 to `low`. The upper end is left out unless `endpoint`."""
         first, end = map(operator.index, (0, low) if high is None else (low, high))
         last = end - (not endpoint)
         if first > last:

@@ -86,7 +86,7 @@ static pumice_status lay_out_rows(random_source *source)
 
 pumice_status sobol_start(random_source *source)
 {
-    source->sobol_numbers = malloc((size_t)source->dimensions * PUMICE_SOBOL_NUMBERS * sizeof(uint64_t));
+    source->sobol_numbers = calloc((size_t)source->dimensions * PUMICE_SOBOL_NUMBERS, sizeof(uint64_t));
     if (source->sobol_numbers == NULL)
         return fail(PUMICE_OUT_OF_MEMORY, "generator: no memory for %" PRId64 " dimensions",
                     source->dimensions);

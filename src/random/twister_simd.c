@@ -36,7 +36,7 @@ static void seed(int engine, uint64_t value, uint64_t subsequence, uint32_t *x)
     } else {
         for (int k = 0; k < twister_words(engine); k += 4)
             pumice_derive(value, subsequence, PUMICE_FOR_STATE, (uint64_t)k / 4, x + k);
-        x[0] |= 0x80000000U;
+        x[0] |= 0x80000000U; /* so that the state is not all zeros */
     }
     extend(engine, x);
 }
@@ -73,7 +73,7 @@ typedef struct polynomial {
 static void find_characteristic(int engine, polynomial *result)
 {
     const int length = 2 * twister_degree(engine);
-    uint32_t x[TWISTER_MOST_WORDS + TWISTER_TILE];
+    uint32_t x[TWISTER_MOST_WORDS + TWISTER_TILE] = {0};
     polynomial backwards = {0};
     seed(engine, 1, 0, x);
     for (int n = 0; n < length; n++) {

@@ -24,7 +24,7 @@ static void assert_draws_follow(rng *r, state s, pumice_rng own, int dimension)
     enum { MOST = 3000 };
     const int step = s.dimensions > 0 ? s.dimensions : 1;
     pumice_generator *g = new_generator(s);
-    char *y = malloc(sizeof(uint64_t[3 * MOST]));
+    char *y = malloc((size_t)3 * MOST * 8);
     for (int turn = 0; turn < 2 * DRAWS_IN_KERNELS; turn++) {
         const int draw = turn % DRAWS_IN_KERNELS;
         const size_t bytes = draw_bytes(draw);

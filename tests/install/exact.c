@@ -1,7 +1,6 @@
 /* Fails if the compiler's flags change a kernel's arithmetic. */
 #include <math.h>
 #include <pumice/pumice.h>
-#include <string.h>
 
 enum { N = 100 };
 
@@ -37,12 +36,13 @@ static bool draws_as_the_library_does(pumice_stream *stream)
     pumice_generator *generator;
     if (pumice_generator_create(NULL, &generator))
         return false;
-    const bool failed = pumice_random_log_normal(stream, generator, N, PUMICE_F32, 0.1, 0.7, narrow[0]) ||
-                        pumice_random_gamma(stream, generator, N, PUMICE_F64, 0.6, 3, wide[0]) ||
-                        PUMICE_PARALLEL_FOR(stream, draw, (N), .narrow = narrow[1], .wide = wide[1]);
+    bool right = !pumice_random_log_normal(stream, generator, N, PUMICE_F32, 0.1, 0.7, narrow[0]) &&
+                 !pumice_random_gamma(stream, generator, N, PUMICE_F64, 0.6, 3, wide[0]) &&
+                 !PUMICE_PARALLEL_FOR(stream, draw, (N), .narrow = narrow[1], .wide = wide[1]);
     pumice_generator_destroy(generator);
-    return !failed && memcmp(narrow[0], narrow[1], sizeof *narrow) == 0 &&
-           memcmp(wide[0], wide[1], sizeof *wide) == 0;
+    for (int i = 0; right && i < N; i++)
+        right = narrow[0][i] == narrow[1][i] && wide[0][i] == wide[1][i];
+    return right;
 }
 
 int main(void)

@@ -11,8 +11,14 @@
 #define ROCRAND_H_
 #define ROCRAND_MTGP32_H_
 #define VECTORS(name, type)                                                                                  \
-    struct name##2 { type x, y; };                                                                           \
-    struct name##4 { type x, y, z, w; };
+    struct name##2                                                                                           \
+    {                                                                                                        \
+        type x, y;                                                                                           \
+    };                                                                                                       \
+    struct name##4                                                                                           \
+    {                                                                                                        \
+        type x, y, z, w;                                                                                     \
+    };
 VECTORS(uint, unsigned)
 VECTORS(float, float)
 VECTORS(double, double)
@@ -25,8 +31,6 @@ __half __float2half(float x);
 #include <rocrand/rocrand_normal.h>
 
 enum { BITS, UNIFORM_32, UNIFORM_64, NORMAL_32, NORMAL_64 };
-
-
 
 template <typename state> static double value_of(state *s, int kind, int which)
 {
@@ -41,7 +45,8 @@ template <typename state> static double value_of(state *s, int kind, int which)
     return kind == BITS ? rocrand(s) : kind == UNIFORM_32 ? rocrand_uniform(s) : rocrand_uniform_double(s);
 }
 
-template <typename state> static double pseudo(uint64_t lanes, int f64_words, uint64_t seed, int kind, uint64_t n)
+template <typename state>
+static double pseudo(uint64_t lanes, int f64_words, uint64_t seed, int kind, uint64_t n)
 {
     const int values = kind >= NORMAL_32 ? 2 : 1;
     const int words = values * (kind == UNIFORM_64 || kind == NORMAL_64 ? f64_words : 1);
@@ -54,13 +59,17 @@ template <typename state, typename word> static double quasi(const word *directi
 {
     state s;
     rocrand_init(directions, n, &s);
-    return kind == BITS ? rocrand(&s) : kind == UNIFORM_32 ? rocrand_uniform(&s) : kind == UNIFORM_64 ? rocrand_uniform_double(&s) : kind == NORMAL_32 ? rocrand_normal(&s) : rocrand_normal_double(&s);
+    return kind == BITS         ? rocrand(&s)
+           : kind == UNIFORM_32 ? rocrand_uniform(&s)
+           : kind == UNIFORM_64 ? rocrand_uniform_double(&s)
+           : kind == NORMAL_32  ? rocrand_normal(&s)
+                                : rocrand_normal_double(&s);
 }
 
 /* For Sobol, `directions` are one dimension's, from rocRAND's table, which is too large to compile. */
 extern "C" double value(const char *engine, uint64_t seed, const void *directions, int kind, uint64_t n)
 {
- if (strcmp(engine, "philox") == 0)
+    if (strcmp(engine, "philox") == 0)
         return pseudo<rocrand_state_philox4x32_10>(1, 2, seed, kind, n);
     if (strcmp(engine, "xorwow") == 0)
         return pseudo<rocrand_state_xorwow>(131072, 2, seed, kind, n);

@@ -1,4 +1,4 @@
-"""The vendors' orderings against cuRAND's host generator and rocRAND's headers, which `make test-slow` installs."""
+"""The vendors' orderings against cuRAND and rocRAND's headers, which `make test-slow` installs."""
 
 import ctypes
 import itertools
@@ -118,6 +118,6 @@ def test_rocrand(rocrand, engine, kind):
         source = "sobol32" if (engine, kind) == ("sobol64", 1) else engine
         directions = rocrand_directions(source, dimension)
         expected = [rocrand(source.encode(), seed, directions.ctypes, kind, n) for n in places]
-        # Its inverse of the normal distribution has three digits, and 5.3 takes MRG32k3a's normals from floats.
+        # Its normal quantiles have three digits, and 5.3 takes MRG32k3a's normals from floats.
         tolerance = 2e-3 if is_sobol else 1e-5 if dtype == "float32" or engine == "mrg32k3a" else 1e-13
         assert_same(values[places], expected, method, tolerance)

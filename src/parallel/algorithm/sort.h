@@ -35,6 +35,6 @@ size_t sort_count_bytes_on_cpu(int64_t n);
 void sort_on_cpu(pumice_stream *stream, int workers, const sort_problem *p);
 
 size_t sort_count_bytes_on_gpu(int64_t n);
-pumice_status sort_on_gpu(pumice_stream *stream, const sort_problem *p);
+pumice_status sort_on_gpu(pumice_stream *stream, const sort_problem *s);
 
 #endif
