@@ -8,9 +8,9 @@ PUMICE_INLINE void one_group(int kind, const fill_recipe *r, const batch *b, int
     uint64_t bits[4];
     group_values(kind, r, b->words + g * form.words, b->group + (uint64_t)g, b->element + g * form.values,
                  bits);
-    UNROLLED
-    for (int v = 0; v < form.values; v++)
-        store_bits(form.type, bits[v], values, g * form.values + v);
+    store_bits(form.type, bits[0], values, g * form.values);
+    if (form.values == 2)
+        store_bits(form.type, bits[1], values, 2 * g + 1);
 }
 
 /* Compilers take enough groups at a time to fill a vector of the loop's narrowest type. So storing a short

@@ -6,6 +6,11 @@
 
 enum { PHILOX_WORDS = 4 * VF64_LANES, PHILOX_CHAINS = VECTOR_REGISTERS / 8 };
 
+/* Clang unrolls well only to a bound that is constant before inlining. */
+#define EACH_CHAIN(c)                                                                                        \
+    UNROLLED for (int64_t c = 0; c < PHILOX_CHAINS;                                                          \
+                  c++) if (c < chains) /* NOLINT(bugprone-macro-parentheses) */
+
 /* A lane of 64 bits holds a block's word in its lower half, and whatever is left over in its upper. Several
  * vectors hide the multiplier's latency. */
 ALWAYS_INLINE void philox_vectors(int chains, const vu64 *keys, uint64_t subsequence, uint64_t block,
@@ -17,8 +22,8 @@ ALWAYS_INLINE void philox_vectors(int chains, const vu64 *keys, uint64_t subsequ
         order[lane] = (uint64_t)lane / 2 + (uint64_t)lane % 2 * (VF64_LANES / 2);
     const vu64 zero = {0};
     vu64 x[PHILOX_CHAINS][4];
-    UNROLLED
-    for (int c = 0; c < chains; c++) {
+    EACH_CHAIN(c)
+    {
         x[c][0] = order + block + (uint64_t)c * VF64_LANES;
         x[c][1] = x[c][0] >> 32;
         x[c][2] = zero + subsequence;
@@ -26,8 +31,8 @@ ALWAYS_INLINE void philox_vectors(int chains, const vu64 *keys, uint64_t subsequ
     }
     UNROLLED
     for (int64_t round = 0; round < 10; round++) {
-        UNROLLED
-        for (int c = 0; c < chains; c++) {
+        EACH_CHAIN(c)
+        {
             const vu64 first = vmultiply_low(x[c][0], zero + PUMICE_PHILOX_FACTOR_0);
             const vu64 second = vmultiply_low(x[c][2], zero + PUMICE_PHILOX_FACTOR_1);
             x[c][0] = second >> 32 ^ x[c][1] ^ keys[2 * round];
@@ -36,8 +41,8 @@ ALWAYS_INLINE void philox_vectors(int chains, const vu64 *keys, uint64_t subsequ
             x[c][3] = first;
         }
     }
-    UNROLLED
-    for (int64_t c = 0; c < chains; c++) {
+    EACH_CHAIN(c)
+    {
         const vu64 low = (x[c][0] & UINT32_MAX) | x[c][1] << 32;
         const vu64 high = (x[c][2] & UINT32_MAX) | x[c][3] << 32;
         vstore(words + c * PHILOX_WORDS, (vf32)vzip_even(low, high));

@@ -7,7 +7,6 @@
 
 typedef pumice_generator_state state;
 
-/* Each draw is a function of its own, since inlining all of them for an unknown engine takes minutes. */
 #define DRAW_FUNCTION(number, bytes, call, value)                                                            \
     static uint64_t draw_##number(pumice_rng *r)                                                             \
     {                                                                                                        \

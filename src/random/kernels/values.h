@@ -169,8 +169,10 @@ PUMICE_INLINE void group_values(int kind, const fill_recipe *r, const uint32_t *
         values[0] = scaled_f64(r, kind == LOG_NORMAL_64, pair[0]);
         values[1] = scaled_f64(r, kind == LOG_NORMAL_64, pair[1]);
     } else if (form.values > 1) {
-        for (int v = 0; v < form.values; v++)
-            values[v] = x[0] >> v * 32 / form.values;
+        values[0] = x[0];
+        values[1] = x[0] >> 32 / form.values;
+        values[2] = x[0] >> 16;
+        values[3] = x[0] >> 24;
     } else {
         values[0] = single_value(kind, r, x[0], draw_of(r, group, words[form.words - 1]), element);
     }
