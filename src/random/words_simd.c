@@ -7,9 +7,8 @@
 enum { PHILOX_WORDS = 4 * VF64_LANES, PHILOX_CHAINS = VECTOR_REGISTERS / 8 };
 
 /* Clang unrolls well only to a bound that is constant before inlining. */
-#define EACH_CHAIN(c)                                                                                        \
-    UNROLLED for (int64_t c = 0; c < PHILOX_CHAINS;                                                          \
-                  c++) if (c < chains) /* NOLINT(bugprone-macro-parentheses) */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define EACH_CHAIN(c) UNROLLED for (int64_t c = 0; c < PHILOX_CHAINS; c++) if (c < chains)
 
 /* A lane of 64 bits holds a block's word in its lower half, and whatever is left over in its upper. Several
  * vectors hide the multiplier's latency. */

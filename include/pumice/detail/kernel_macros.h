@@ -12,7 +12,10 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 
 /* Exact arithmetic, whatever the command line says. GCC takes it as an attribute and Clang as a pragma. */
-#if !defined(__clang__)
+#if !defined(__clang__) && defined(__SANITIZE_ADDRESS__) /* whose checks leave nothing to vectorise */
+#define PUMICE_EXACT_ATTRIBUTE __attribute__((optimize("no-fast-math", "fp-contract=off")))
+#define PUMICE_EXACT_PRAGMA
+#elif !defined(__clang__)
 #define PUMICE_EXACT_ATTRIBUTE \
     __attribute__((optimize("O3", "no-fast-math", "no-math-errno", "no-trapping-math", "fp-contract=off", \
                             "no-loop-unroll-and-jam"))) /* it would move a reduction's lanes out of registers */
