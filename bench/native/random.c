@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { MOST_LANES = 256 };
+enum { MOST_LANES = 256, MOST_WARMING = 1 << 23 };
 enum { BITS, UNIFORM, NORMAL_F32, NORMAL_F64, POISSON };
 
 static int own_fill(const random_work *w, pumice_stream *s, pumice_generator *g, void *y)
@@ -54,7 +54,7 @@ typedef struct lane {
     double start, end;
 } lane;
 
-/* Short fills have one call to warm up. */
+/* A call to warm up comes first, which also settles a new stream's threads on their cores. */
 static void *run_lane(void *context)
 {
     lane *l = context;
@@ -73,13 +73,13 @@ static void *run_lane(void *context)
                                          w->engine == PUMICE_SOBOL32 ? w->dimensions : 1 + l->number)
                           : pumice_stream_create(&(pumice_stream_options){.threads = w->threads}, &stream) ||
                                 pumice_generator_create(&state, &own);
-    for (int64_t call = w->n < 1000000 ? -1 : 0; call < l->calls; call++) {
-        if (call == 0) {
-            pthread_barrier_wait(l->together);
-            l->start = seconds_now();
-        }
-        l->failed = l->failed || (w->is_mkl ? mkl_fill(w, peer, y) : own_fill(w, stream, own, y));
-    }
+    random_work first = *w;
+    first.n = w->n < MOST_WARMING ? w->n : MOST_WARMING;
+    l->failed = l->failed || (w->is_mkl ? mkl_fill(&first, peer, y) : own_fill(&first, stream, own, y));
+    pthread_barrier_wait(l->together);
+    l->start = seconds_now();
+    for (int64_t call = 0; call < l->calls && !l->failed; call++)
+        l->failed = w->is_mkl ? mkl_fill(w, peer, y) : own_fill(w, stream, own, y);
     l->end = seconds_now();
     if (peer != NULL)
         vslDeleteStream(&peer);

@@ -7,7 +7,7 @@
  *     });
  *
  * Draws give the very values that random.h's calls do, made in the same order on a generator with the same
- * engine, seed and subsequence. Outside kernels that needs a file compiled without -ffast-math. Nothing is
+ * engine, seed and subsequence. Outside kernels that needs -ffp-contract=off, and no -ffast-math. Nothing is
  * checked: parameters keep to random.h's rules. For f16 and bf16, convert an f32 with half.h. */
 #ifndef PUMICE_RNG_H
 #define PUMICE_RNG_H
