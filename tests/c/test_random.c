@@ -32,6 +32,17 @@ static void engines_give_their_published_words(void **unused)
     assert_int_equal(word_at((state){.engine = PUMICE_THREEFRY_2X64, .offset = 3}), 0x6f81ed42);
     assert_int_equal(word_at((state){.engine = PUMICE_THREEFRY_4X64, .offset = 6}), 0x6bd2e40b);
 
+    /* The last word of block 2^32 + 5, with a key and a subsequence. */
+    state far = {
+        .seed = 0x0123456789abcdef, .subsequence = 0xfedcba9876543210, .offset = 0x100000006 * 4 - 1};
+    far.engine = PUMICE_THREEFRY_2X64;
+    assert_int_equal(word_at(far), 0x7f7e9a0e);
+    far.engine = PUMICE_THREEFRY_4X32;
+    assert_int_equal(word_at(far), 0xf3f3483c);
+    far.engine = PUMICE_THREEFRY_4X64;
+    far.offset = 0x100000006 * 8 - 1;
+    assert_int_equal(word_at(far), 0xc399af7c);
+
     uint32_t x[4];
     pumice_philox(0x299f31d0a4093822, 0x85a308d3243f6a88, 0x0370734413198a2e, x);
     assert_memory_equal(x, ((uint32_t[]){0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}), sizeof x);

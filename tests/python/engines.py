@@ -1,4 +1,4 @@
-"""Random engines in Python's integers, written from their papers and docs/random.md."""
+"""Random engines in Python's integers, as docs/random.md describes them."""
 
 M32 = 2**32 - 1
 
