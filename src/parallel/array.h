@@ -25,4 +25,10 @@ ALWAYS_INLINE pumice_status array_check(pumice_stream *stream, const char *call,
                : PUMICE_OK;
 }
 
+static inline bool arrays_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes)
+{
+    return a_bytes > 0 && b_bytes > 0 && (uintptr_t)a < (uintptr_t)b + b_bytes &&
+           (uintptr_t)b < (uintptr_t)a + a_bytes;
+}
+
 #endif

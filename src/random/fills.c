@@ -253,9 +253,8 @@ static pumice_status set_table(pumice_stream *stream, const char *what, const vo
                                size_t bytes, random_fill *f)
 {
     TRY(array_check(stream, f->name, what, table, count, bytes));
-    const uintptr_t y = (uintptr_t)f->y;
-    if (f->n > 0 && (uintptr_t)table < y + (size_t)f->n * type_bytes(f->recipe.type) &&
-        y < (uintptr_t)table + (size_t)count * bytes)
+    const size_t y_bytes = (size_t)max64(f->n, 0) * type_bytes(f->recipe.type);
+    if (arrays_overlap(table, (size_t)count * bytes, f->y, y_bytes))
         return fail(PUMICE_INVALID, "%s: y and %s overlap", f->name, what);
     f->recipe.table = table;
     return PUMICE_OK;

@@ -90,9 +90,8 @@ pumice_status random_fill_on_gpu(pumice_stream *stream, const random_fill *f);
 pumice_status random_permute(pumice_stream *stream, const random_fill *f);
 pumice_status random_check_rates(pumice_stream *stream, const random_fill *f);
 
-/* Between these two a GPU's stream may read `source->device_table`, a copy of `bytes` of the table. */
-pumice_status random_table_begin(pumice_stream *stream, random_source *source, const void *table,
-                                 size_t bytes);
+/* Between these two a GPU's stream may read Sobol's numbers at `source->device_table`. */
+pumice_status random_table_begin_sobol(pumice_stream *stream, random_source *source);
 pumice_status random_table_end(pumice_stream *stream, random_source *source, pumice_status status);
 void random_table_release(random_source *source);
 

@@ -37,7 +37,7 @@ void random_table_release(random_source *source)
 }
 
 /* Each use follows the last, whatever its stream, so one event stands for them all. */
-pumice_status random_table_begin(pumice_stream *stream, random_source *source, const void *table,
+static pumice_status table_begin(pumice_stream *stream, random_source *source, const void *table,
                                  size_t bytes)
 {
     if (source->device != pumice_stream_device(stream) || source->device_bytes < bytes) {
@@ -49,6 +49,12 @@ pumice_status random_table_begin(pumice_stream *stream, random_source *source, c
         source->device_bytes = bytes;
     }
     return pumice_stream_wait_event(stream, source->last_use);
+}
+
+pumice_status random_table_begin_sobol(pumice_stream *stream, random_source *source)
+{
+    return table_begin(stream, source, source->sobol_numbers,
+                       sizeof(uint64_t[PUMICE_SOBOL_NUMBERS]) * (size_t)source->dimensions);
 }
 
 pumice_status random_table_end(pumice_stream *stream, random_source *source, pumice_status status)
@@ -91,8 +97,7 @@ pumice_status random_fill_on_gpu(pumice_stream *stream, const random_fill *f)
     choose_spans(stream_settings_of(stream)->gpu, engine, end - p.base, &p);
 
     if (pumice_is_sobol(engine)) {
-        TRY(random_table_begin(stream, source, source->sobol_numbers,
-                               sizeof(uint64_t[PUMICE_SOBOL_NUMBERS]) * (size_t)source->dimensions));
+        TRY(random_table_begin_sobol(stream, source));
     } else if (is_twister(engine)) {
         word_reader *reader = source->readers[0];
         (*ISA_SELECT(twister_seek))(source, reader, p.base);
@@ -100,8 +105,8 @@ pumice_status random_fill_on_gpu(pumice_stream *stream, const random_fill *f)
         if (p.spans == 1)
             return gpu_launch(stream, &kernel, 1, &p);
         const int levels = (int)p.level + 64 - __builtin_clzll((uint64_t)p.spans - 1);
-        TRY(random_table_begin(stream, source, (*ISA_SELECT(twister_jumps))(engine, levels),
-                               sizeof(uint64_t[POLYNOMIAL_WORDS]) * (size_t)levels));
+        TRY(table_begin(stream, source, (*ISA_SELECT(twister_jumps))(engine, levels),
+                        sizeof(uint64_t[POLYNOMIAL_WORDS]) * (size_t)levels));
     } else {
         p.state =
             pumice_has_counter(engine) ? p.state : pumice_recurrence_skip(engine, p.base, source->start);

@@ -145,6 +145,11 @@ static uint64_t lanes_of(const random_source *s)
     return s->engine == PUMICE_PHILOX ? 65536 : s->engine == PUMICE_XORWOW ? 4096 : 81920;
 }
 
+static uint32_t group_words_of(const random_source *s, kind_form form)
+{
+    return (uint32_t)(s->engine == PUMICE_MRG32K3A ? form.values : form.words);
+}
+
 static uint64_t chunk_values_of(const random_source *s, const pumice_offset *place)
 {
     return s->engine == PUMICE_PHILOX && s->ordering == PUMICE_CURAND_ORDERING ? 4 : place->values;
@@ -251,7 +256,7 @@ pumice_status ordering_place(const random_source *s, const random_fill *f, pumic
         return PUMICE_OK;
     }
     const kind_form form = form_of(f->recipe.kind);
-    const uint32_t words = (uint32_t)(s->engine == PUMICE_MRG32K3A ? form.values : form.words);
+    const uint32_t words = group_words_of(s, form);
     const bool changes =
         place->words != 0 && (place->words != words || place->values != (uint32_t)form.values);
     if (changes)
@@ -266,8 +271,7 @@ static pumice_status fill_sobol(pumice_stream *stream, int workers, random_sourc
 {
     const bool uses_table = stream_settings_of(stream)->gpu != NULL && !gpu_is_rehearsing(stream);
     if (uses_table)
-        TRY(random_table_begin(stream, s, s->sobol_numbers,
-                               sizeof(uint64_t[PUMICE_SOBOL_NUMBERS]) * (size_t)s->dimensions));
+        TRY(random_table_begin_sobol(stream, s));
     p->sobol = uses_table ? s->device_table : s->sobol_numbers;
     p->points = p->n / (uint64_t)s->dimensions;
     const pumice_status status =
@@ -286,7 +290,7 @@ pumice_status ordering_fill(pumice_stream *stream, const random_fill *f)
                      .is_raw = r->kind <= BITS_64,
                      .is_normal = r->kind >= NORMAL_32,
                      .is_exponential = r->kind >= LOG_NORMAL_32,
-                     .words = (uint64_t)(s->engine == PUMICE_MRG32K3A ? form.values : form.words),
+                     .words = group_words_of(s, form),
                      .values = (uint64_t)form.values,
                      .chunk_values = chunk_values_of(s, &(pumice_offset){.values = (uint32_t)form.values}),
                      .lanes = lanes_of(s),

@@ -67,19 +67,14 @@ static pumice_status check_array(pumice_stream *stream, const char *name, const 
     return array_check(stream, name, array->name, array->data, array->count, size);
 }
 
-static bool overlap(const algorithm_array *a, const algorithm_array *b)
-{
-    return a->count > 0 && b->count > 0 && (uintptr_t)a->data < (uintptr_t)b->data + bytes_of(b) &&
-           (uintptr_t)b->data < (uintptr_t)a->data + bytes_of(a);
-}
-
 pumice_status algorithm_submit(pumice_stream *stream, const algorithm *a)
 {
     for (int i = 0; i < COUNT_OF(a->arrays) && a->arrays[i].name != NULL; i++) {
         const algorithm_array *array = &a->arrays[i];
         TRY(check_array(stream, a->name, array));
         for (const algorithm_array *other = a->arrays; other < array; other++)
-            if ((array->is_written || other->is_written) && overlap(array, other))
+            if ((array->is_written || other->is_written) &&
+                arrays_overlap(array->data, bytes_of(array), other->data, bytes_of(other)))
                 return fail(PUMICE_INVALID, "%s: %s and %s overlap", a->name, other->name, array->name);
     }
     if (stream_runs_at_once(stream))
